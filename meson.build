@@ -24,7 +24,7 @@ deps = [
   dependency('fuse3', version: '>=3.14', include_type: 'system'),
   dependency('glib-2.0', version: '>=2.74', include_type: 'system'),
   dependency('json-glib-1.0', include_type: 'system'),
-  # Loaded at its first use; see fs/root/libgit2.h.
+  # Loaded at its first use; see fs/host/libgit2.h.
   dependency('libgit2', version: '>=1.5', include_type: 'system').partial_dependency(
     compile_args: true, includes: true),
   dependency('libseccomp', include_type: 'system'),

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "fs/base/error.h"
-#include "fs/root/host.h"
+#include "fs/host/host.h"
 
 static BnWorkspace *load(BnRoot *state, const char *key)
 {

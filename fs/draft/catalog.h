@@ -1,7 +1,7 @@
 /* The workspaces that have drafts in the state directory, whether or not they still exist. */
 #pragma once
 
-#include "fs/gate/workspace.h"
+#include "fs/host/workspace.h"
 
 /* BnWorkspace by path. They have no `root`, so they serve to list and discard, not to open. */
 GPtrArray *bn_catalog_workspaces(GError **error);

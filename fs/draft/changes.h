@@ -1,7 +1,7 @@
 /* What an overlay has changed, found in time that depends on the changes, not on the workspace. */
 #pragma once
 
-#include "fs/store/overlay.h"
+#include "fs/store/overlay/overlay.h"
 
 /*
  * One path whose type, mode, content, link text or user xattrs differ. A side's st_mode is 0 where

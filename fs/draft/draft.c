@@ -4,10 +4,10 @@
 
 #include "fs/base/error.h"
 #include "fs/base/path.h"
+#include "fs/draft/drafts.h"
 #include "fs/draft/note.h"
 #include "fs/draft/protected.h"
 #include "fs/draft/refresh.h"
-#include "fs/draft/shelf.h"
 
 #define LAYERS "layers"
 #define LAYER_HOST "host"

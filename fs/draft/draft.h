@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "fs/gate/workspace.h"
-#include "fs/store/overlay.h"
+#include "fs/host/workspace.h"
+#include "fs/store/overlay/overlay.h"
 
 typedef struct BnDraft BnDraft;
 

@@ -7,7 +7,7 @@
 
 #include "fs/base/path.h"
 #include "fs/draft/git-essence.h"
-#include "fs/draft/git-refs.h"
+#include "fs/repo/refs.h"
 #include "fs/root/copy.h"
 #include "fs/store/probe.h"
 

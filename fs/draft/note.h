@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "fs/draft/git.h"
-#include "fs/store/overlay.h"
+#include "fs/repo/files.h"
+#include "fs/store/overlay/overlay.h"
 
 /*
  * The note of what `side` has at `path`; `stat` describes that, and is NULL for nothing. `host`

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "fs/base/error.h"
-#include "fs/store/overlay/line.h"
+#include "fs/base/line.h"
 
 #define FILE_NAME "protected"
 #define HEADER "beneath-protected 1\n"

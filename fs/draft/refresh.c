@@ -1,8 +1,8 @@
 #include "fs/draft/refresh.h"
 
 #include "fs/base/path.h"
-#include "fs/draft/git-refs.h"
 #include "fs/draft/note.h"
+#include "fs/repo/refs.h"
 
 typedef struct {
     BnStore *overlay;

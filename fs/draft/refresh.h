@@ -1,7 +1,7 @@
 /* Keeps a draft's own packed-refs from hiding the refs that the host has packed since. */
 #pragma once
 
-#include "fs/store/overlay.h"
+#include "fs/store/overlay/overlay.h"
 
 /*
  * Gives each packed-refs of the overlay the host's value of every ref that the overlay has not

@@ -1,7 +1,7 @@
 /* From a path as a user types it to a path of the view. Looks at no filesystem. */
 #pragma once
 
-#include "fs/gate/workspace.h"
+#include "fs/host/workspace.h"
 
 /*
  * `typed` starts at the workspace's root, or is absolute. NULL if it lies outside or goes through

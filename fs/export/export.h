@@ -7,7 +7,7 @@
 #pragma once
 
 #include "fs/export/filetype.h"
-#include "fs/gate/workspace.h"
+#include "fs/host/workspace.h"
 
 #define BN_EXPORT_ERROR (bn_export_error_quark())
 GQuark bn_export_error_quark(void);

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "fs/gate/audit.h"
+#include "fs/log/audit.h"
 #include "fs/policy/settings.h"
 #include "fs/store/store.h"
 

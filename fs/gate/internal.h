@@ -2,10 +2,10 @@
 #pragma once
 
 #include "fs/gate/hardlinks.h"
-#include "fs/gate/known-repos.h"
 #include "fs/gate/links.h"
-#include "fs/gate/tracked.h"
 #include "fs/gate/verdict.h"
+#include "fs/repo/protect/known.h"
+#include "fs/repo/tracked.h"
 
 enum {
     BN_MAX_RULE_LISTS = 4

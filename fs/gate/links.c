@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "fs/base/path.h"
-#include "fs/root/host.h"
+#include "fs/host/host.h"
 
 typedef struct {
     const BnLinks *links;

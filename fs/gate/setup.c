@@ -1,7 +1,7 @@
 /* Making a gate. It takes the same short time whatever the size of the workspace. */
 #include "fs/base/path.h"
 #include "fs/gate/internal.h"
-#include "fs/root/libgit2.h"
+#include "fs/host/libgit2.h"
 
 static void add_list(BnGate *gate, BnReason reason, const char *setting, const BnRules *rules)
 {

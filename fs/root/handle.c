@@ -7,7 +7,7 @@
 #include <sys/sysmacros.h>
 #include <sys/xattr.h>
 
-#include "fs/root/host.h"
+#include "fs/host/host.h"
 #include "fs/root/resolve.h"
 
 /*

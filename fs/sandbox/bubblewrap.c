@@ -7,8 +7,8 @@
 
 #include "fs/base/error.h"
 #include "fs/base/path.h"
-#include "fs/root/host.h"
-#include "fs/root/spawn.h"
+#include "fs/host/host.h"
+#include "fs/host/spawn.h"
 #include "fs/sandbox/filter.h"
 #include "fs/sandbox/remedy.h"
 

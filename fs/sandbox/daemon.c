@@ -6,10 +6,10 @@
 #include <sys/wait.h>
 
 #include "fs/base/error.h"
+#include "fs/mounts/mounts.h"
 #include "fs/sandbox/grafts.h"
 #include "fs/sandbox/streams.h"
-#include "fs/view/mounts.h"
-#include "fs/view/view.h"
+#include "fs/view/session/session.h"
 
 /* A report is one packet: one of these, then text. */
 typedef enum {

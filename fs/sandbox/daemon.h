@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "fs/gate/workspace.h"
+#include "fs/host/workspace.h"
 #include "fs/sandbox/map.h"
 
 typedef struct {

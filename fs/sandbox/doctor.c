@@ -9,15 +9,15 @@
 
 #include "fs/base/error.h"
 #include "fs/base/path.h"
+#include "fs/gate/caller.h"
+#include "fs/host/host.h"
+#include "fs/host/spawn.h"
+#include "fs/mounts/mounts.h"
 #include "fs/policy/load.h"
-#include "fs/root/host.h"
-#include "fs/root/spawn.h"
 #include "fs/sandbox/bubblewrap.h"
 #include "fs/sandbox/daemon.h"
 #include "fs/sandbox/remedy.h"
 #include "fs/sandbox/sandbox.h"
-#include "fs/view/caller.h"
-#include "fs/view/mounts.h"
 
 enum {
     MAX_OUTPUT = 1 << 16,

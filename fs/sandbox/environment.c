@@ -1,7 +1,7 @@
 #include "fs/sandbox/environment.h"
 
 #include "fs/base/error.h"
-#include "fs/root/host.h"
+#include "fs/host/host.h"
 
 /* What --clear-env leaves: enough to find programs, the home and the terminal. */
 static const char *const basics[] = {"HOME", "LANG", "LOGNAME", "PATH", "TERM", "USER", NULL};

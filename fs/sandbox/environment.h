@@ -1,7 +1,7 @@
 /* The environment of a sandboxed command. */
 #pragma once
 
-#include "fs/gate/workspace.h"
+#include "fs/host/workspace.h"
 #include "fs/sandbox/map.h"
 
 /* Ours, less what points to things that `map` hides, and with the settings' changes. */

@@ -3,9 +3,9 @@
 #include "fs/base/error.h"
 #include "fs/base/path.h"
 #include "fs/draft/draft.h"
-#include "fs/draft/prepare.h"
-#include "fs/root/host.h"
-#include "fs/sandbox/public.h"
+#include "fs/draft/seed/prepare.h"
+#include "fs/host/host.h"
+#include "fs/store/public.h"
 
 typedef struct {
     BnGrafts *grafts;

@@ -7,9 +7,9 @@
  */
 #pragma once
 
-#include "fs/gate/workspace.h"
+#include "fs/host/workspace.h"
 #include "fs/sandbox/map.h"
-#include "fs/view/tree.h"
+#include "fs/view/cache/tree.h"
 
 typedef struct {
     BnTree *tree;

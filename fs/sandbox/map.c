@@ -1,7 +1,7 @@
 #include "fs/sandbox/map.h"
 
 #include "fs/base/path.h"
-#include "fs/root/host.h"
+#include "fs/host/host.h"
 
 static void place_free(void *data)
 {

@@ -2,9 +2,9 @@
 
 #include "fs/base/error.h"
 #include "fs/base/path.h"
-#include "fs/gate/repo-needs.h"
-#include "fs/gate/userfiles.h"
-#include "fs/root/host.h"
+#include "fs/host/host.h"
+#include "fs/repo/needs.h"
+#include "fs/repo/userfiles.h"
 #include "fs/sandbox/homes.h"
 #include "fs/sandbox/pnpm.h"
 #include "fs/sandbox/redact.h"

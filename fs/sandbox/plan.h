@@ -1,7 +1,7 @@
 /* From the settings and the host to the map of a sandbox. It only reads. */
 #pragma once
 
-#include "fs/gate/workspace.h"
+#include "fs/host/workspace.h"
 #include "fs/sandbox/map.h"
 
 /* The map is settled. Says on stderr what the user should know of it. */

@@ -2,8 +2,8 @@
 
 #include "fs/base/json.h"
 #include "fs/base/path.h"
+#include "fs/host/host.h"
 #include "fs/policy/value.h"
-#include "fs/root/host.h"
 #include "fs/sandbox/homes.h"
 #include "fs/sandbox/redact.h"
 

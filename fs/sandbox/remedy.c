@@ -2,7 +2,7 @@
 
 #include "fs/base/error.h"
 #include "fs/base/path.h"
-#include "fs/root/host.h"
+#include "fs/host/host.h"
 
 gint64 bn_sysctl(const char *name)
 {

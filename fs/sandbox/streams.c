@@ -4,7 +4,7 @@
 #include <sys/sysmacros.h>
 
 #include "fs/base/error.h"
-#include "fs/root/host.h"
+#include "fs/host/host.h"
 
 void bn_stream_let_go(int fd)
 {

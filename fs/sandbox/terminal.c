@@ -4,7 +4,7 @@
 #include <sys/ioctl.h>
 #include <termios.h>
 
-#include "fs/root/host.h"
+#include "fs/host/host.h"
 
 enum {
     CHUNK = 4096,

@@ -2,8 +2,8 @@
 #include <fcntl.h>
 #include <sys/uio.h>
 
+#include "fs/view/cache/watcher.h"
 #include "fs/view/handlers.h"
-#include "fs/view/watcher.h"
 
 enum {
     /* Renames wait for a copy, so a long one is cut short and the caller asks for the rest. */

@@ -1,6 +1,6 @@
 #include "fs/view/entry.h"
 
-#include "fs/view/watcher.h"
+#include "fs/view/cache/watcher.h"
 
 /* Where nothing reports the host's changes. */
 #define UNWATCHED_SECONDS 0.9

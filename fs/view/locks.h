@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "fs/view/daemon.h"
+#include "fs/view/view.h"
 
 typedef struct BnLocks BnLocks;
 

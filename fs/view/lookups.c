@@ -1,9 +1,9 @@
 /* The requests of a path walk: LOOKUP and READLINK, and FORGET, which undoes the first. */
 #include "fs/base/path.h"
+#include "fs/gate/inspector.h"
+#include "fs/view/cache/watcher.h"
 #include "fs/view/entry.h"
 #include "fs/view/handlers.h"
-#include "fs/view/inspector.h"
-#include "fs/view/watcher.h"
 
 static int look_in_store(BnRequest *request, fuse_ino_t parent, const char *name,
                          struct fuse_entry_param *entry)

@@ -1,9 +1,9 @@
 /* The requests that add, move and remove names. */
 #include <stdio.h>
 
+#include "fs/view/cache/watcher.h"
 #include "fs/view/entry.h"
 #include "fs/view/handlers.h"
-#include "fs/view/watcher.h"
 
 enum {
     QUICKLY_COPIED = 1 << 20,

@@ -4,10 +4,10 @@
  */
 #include <fcntl.h>
 
+#include "fs/view/cache/watcher.h"
 #include "fs/view/entry.h"
 #include "fs/view/handlers.h"
 #include "fs/view/locks.h"
-#include "fs/view/watcher.h"
 
 static bool sees_opens(const BnView *view)
 {

@@ -1,8 +1,8 @@
 /* READDIRPLUS: a listing that also looks up every name in it. The kernel never asks for less. */
 #include "fs/base/path.h"
+#include "fs/view/cache/listings.h"
 #include "fs/view/entry.h"
 #include "fs/view/handlers.h"
-#include "fs/view/listings.h"
 
 typedef struct {
     fuse_req_t req;

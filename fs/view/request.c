@@ -4,8 +4,8 @@
 
 #include "fs/base/path.h"
 #include "fs/base/times.h"
-#include "fs/view/inspector.h"
-#include "fs/view/watcher.h"
+#include "fs/gate/inspector.h"
+#include "fs/view/cache/watcher.h"
 
 enum {
     /* Every operation walks its whole path, so there has to be an end. */

@@ -1,7 +1,7 @@
 /* What every handler needs: the locks and nodes it holds, and the way from a node to a path. */
 #pragma once
 
-#include "fs/view/daemon.h"
+#include "fs/view/view.h"
 
 typedef struct {
     BnView *view;

@@ -1,7 +1,7 @@
 /* What is agreed with the kernel when a mount begins. */
 #pragma once
 
-#include "fs/view/daemon.h"
+#include "fs/view/view.h"
 
 /* libfuse splices a reply only if it fits a pipe, header and all, and a user's pipe holds 1 MiB. */
 #define BN_LONGEST_READ 524288

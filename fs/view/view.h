@@ -1,44 +1,46 @@
-/* One FUSE mount and the daemon that serves it. */
+/*
+ * Inside fs/view: the state of one mount.
+ *
+ * Threads. The one that calls bn_view_serve() stays outside the Landlock wall; it reads callers'
+ * intent, waits for signals and unmounts. So does the one of fs/host/libgit2.h. Inside are the
+ * workers that serve requests, the watcher, which alone sends notifications, the one that retries
+ * blocked locks, and those that close removed files.
+ *
+ * Locks, outermost first: `names`; BnFiles, BnListings, BnLocks or BnWatcher; BnNodes. No reply
+ * and no notification is sent under any of them: the kernel may answer either with a request.
+ */
 #pragma once
 
-#include "fs/view/tree.h"
+#include <fuse_lowlevel.h>
+#include <pthread.h>
 
-typedef struct BnView BnView;
+#include "fs/view/cache/files.h"
+#include "fs/view/session/session.h"
 
-/* All of it is borrowed, and outlives the view. */
-typedef struct {
-    BnTree *tree;
-    const BnSettings *settings;
-    BnAudit *audit;
-    const char *mount_point; /* canonical; an empty directory */
-    const char *workspace;   /* canonical; shown as the mount's source */
-    const char *view_at;     /* where the workspace is grafted in the tree */
-    bool sandboxed;          /* the tree is a sandbox's "/" */
-} BnViewSetup;
+struct BnView {
+    BnViewSetup setup;
+    const GPtrArray *places; /* of the tree */
+    BnGate *workspace_gate;
+    uint64_t workspace_device;
+    struct fuse_session *session;
+    dev_t device;              /* tells this mount from a later one at the same point */
+    bool gives_away;           /* the daemon is root, and gives new files to the caller */
+    atomic_bool proposing;     /* the reply to INIT is next */
+    atomic_bool writes_direct; /* see bn_writes_direct() */
+    gid_t gid;                 /* the daemon's */
 
-/*
- * Mounts, and starts no thread, so the process may still fork. Whatever touches the mount waits
- * until bn_view_serve() is called.
- */
-BnView *bn_view_mount(const BnViewSetup *setup, GError **error);
+    /*
+     * Held shared from building a path to acting on it, and alone by a rename or a link. So a path
+     * stays true while it is used, no write is in flight while the gate judges a rename, and a file
+     * gains no name while its names are counted.
+     */
+    pthread_rwlock_t names;
 
-/*
- * Serves until the last user of the mount is gone, or until SIGTERM, SIGINT or SIGHUP; after a
- * signal it unmounts, if the mount is still attached. Sets the umask to 0 and raises the limit on
- * descriptors, so call it in a process that starts no command. If BENEATH_STATS names a file,
- * request counts, CPU time and peak memory are written there as JSON at the end and on SIGUSR1.
- */
-bool bn_view_serve(BnView *view, GError **error);
-
-/*
- * Makes room for a daemon's descriptors. Call it after the last fork and before the first gate,
- * which starts a thread: from then on each doubling of the table stalls for some 15 ms.
- */
-void bn_view_reserve_descriptors(void);
-
-/* Keeps those signals for bn_view_serve(), so that one that comes early leaves no dead mount. */
-void bn_view_hold_signals(void);
-
-/* Never unmounts. */
-void bn_view_free(BnView *view);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(BnView, bn_view_free)
+    BnNodes *nodes;
+    BnFiles *files;
+    struct BnInspector *inspector;
+    struct BnListings *listings;
+    struct BnLocks *locks;
+    struct BnWatcher *watcher;
+    atomic_uint_least64_t last_handle;
+};

@@ -4,7 +4,7 @@
 #include <glib.h>
 #include <stdint.h>
 
-#include "fs/store/overlay/line.h"
+#include "fs/base/line.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

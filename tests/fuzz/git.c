@@ -1,8 +1,8 @@
 /* The files of git's that we read ourselves, and that a sandboxed program may have written. */
 #include "fs/draft/git-essence.h"
-#include "fs/draft/git-refs.h"
-#include "fs/gate/gitconfig.h"
-#include "fs/gate/gitindex.h"
+#include "fs/repo/config.h"
+#include "fs/repo/index.h"
+#include "fs/repo/refs.h"
 #include "tests/fuzz/fuzz.h"
 
 static void read_as_packed_refs(const uint8_t *data, size_t size)

@@ -3,7 +3,7 @@
  * come back the same after it is saved.
  */
 #include "fs/base/path.h"
-#include "fs/draft/receipt-text.h"
+#include "fs/draft/apply/receipt-text.h"
 #include "tests/fuzz/fuzz.h"
 
 static BnReceipt *parse(const GPtrArray *layers, const char *text, size_t size)

@@ -16,7 +16,7 @@ def lint(scene, workspace):
 
 @pytest.mark.parametrize("path, include, cause", [
     ("fs/store/a.c", '"fs/gate/gate.h"', "points up"),
-    ("fs/store/deep/a.h", '<fs/view/view.h>', "points up"),
+    ("fs/store/deep/a.h", '<fs/view/session/session.h>', "points up"),
     ("fs/view/a.c", '"tools/cli/cli.h"', "points up"),
     ("tools/check/a.c", '"tools/cli/cli.h"', "points up"),
     ("fs/root/a.c", '"../gate/gate.h"', "from the top"),

@@ -14,7 +14,7 @@ REMOVALS = [
     ("fs/gate/links.c", "return lead_inside(links, &caller, path, target, answer);",
      "return verbatim(target, answer);"),
     ("fs/gate/gate.c", "!complete && reaches_host", "false"),
-    ("fs/view/wall.c", "version < 2", "true"),
+    ("fs/gate/wall.c", "version < 2", "true"),
 ]
 
 

@@ -1,8 +1,8 @@
 /* An undo record is read whole, or refused. */
 #include <string.h>
 
-#include "fs/draft/receipt-text.h"
-#include "fs/store/overlay/line.h"
+#include "fs/base/line.h"
+#include "fs/draft/apply/receipt-text.h"
 
 static int parse(const char *text, size_t size)
 {

@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 
 #include "fs/base/error.h"
-#include "fs/root/host.h"
+#include "fs/host/host.h"
 
 enum {
     ROUND_MICROSECONDS = 10000,

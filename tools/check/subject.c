@@ -4,7 +4,7 @@
 
 #include "fs/base/error.h"
 #include "fs/base/path.h"
-#include "fs/root/host.h"
+#include "fs/host/host.h"
 #include "tools/check/mcp.h"
 #include "tools/check/unchecked.h"
 

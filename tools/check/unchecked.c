@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "fs/root/host.h"
+#include "fs/host/host.h"
 #include "tools/check/message.h"
 
 #define TEXT "{\"type\": \"string\"}"

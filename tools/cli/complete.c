@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "fs/gate/workspace.h"
+#include "fs/host/workspace.h"
 #include "tools/cli/options.h"
 #include "tools/cli/verbs.h"
 

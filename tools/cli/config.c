@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <string.h>
 
+#include "fs/host/host.h"
 #include "fs/policy/ini.h"
 #include "fs/policy/value.h"
-#include "fs/root/host.h"
 
 /* Only what is surely absent is passed over: a dangling link or a closed door may hide rules. */
 static bool is_absent(const char *path)

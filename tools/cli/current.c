@@ -1,8 +1,8 @@
 #include "tools/cli/current.h"
 
 #include "fs/base/path.h"
-#include "fs/root/host.h"
-#include "fs/view/mounts.h"
+#include "fs/host/host.h"
+#include "fs/mounts/mounts.h"
 
 char *bn_cli_unview(const char *path)
 {

@@ -1,7 +1,7 @@
 /* Which workspace a question is about, for verbs that change nothing. */
 #pragma once
 
-#include "fs/gate/workspace.h"
+#include "fs/host/workspace.h"
 
 /*
  * The one that -C names or, failing that, the nearest at or above the current directory that has

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "fs/draft/compare.h"
+#include "fs/draft/review/compare.h"
 
 typedef struct {
     const BnReview *review;

@@ -1,6 +1,6 @@
 #include "fs/base/error.h"
+#include "fs/draft/apply/settle.h"
 #include "fs/draft/catalog.h"
-#include "fs/draft/settle.h"
 #include "tools/cli/cli.h"
 
 static struct {

@@ -2,10 +2,10 @@
 
 #include "fs/base/json.h"
 #include "fs/base/path.h"
-#include "fs/draft/prepare.h"
+#include "fs/draft/seed/prepare.h"
 #include "fs/export/export.h"
+#include "fs/mounts/mounts.h"
 #include "fs/policy/value.h"
-#include "fs/view/mounts.h"
 #include "tools/cli/cli.h"
 
 #define DIRS_VARIABLE "BENEATH_EXPORT_DIRS"

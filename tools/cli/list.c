@@ -5,7 +5,7 @@
 #include "fs/base/text.h"
 #include "fs/draft/catalog.h"
 #include "fs/draft/draft.h"
-#include "fs/view/mounts.h"
+#include "fs/mounts/mounts.h"
 #include "tools/cli/cli.h"
 
 /* The drafts of one workspace. */

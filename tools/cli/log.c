@@ -2,8 +2,8 @@
 #include <stdio.h>
 
 #include "fs/base/text.h"
-#include "fs/gate/records.h"
-#include "fs/root/host.h"
+#include "fs/host/host.h"
+#include "fs/log/records.h"
 #include "tools/cli/cli.h"
 #include "tools/cli/current.h"
 

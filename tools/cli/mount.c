@@ -1,9 +1,9 @@
 #include <stdio.h>
 
-#include "fs/draft/prepare.h"
-#include "fs/view/caller.h"
-#include "fs/view/launch.h"
-#include "fs/view/mounts.h"
+#include "fs/draft/seed/prepare.h"
+#include "fs/gate/caller.h"
+#include "fs/mounts/launch.h"
+#include "fs/mounts/mounts.h"
 #include "tools/cli/cli.h"
 
 static void print_view(const char *view)

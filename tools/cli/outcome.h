@@ -1,7 +1,7 @@
 /* What apply and undo tell of their work. */
 #pragma once
 
-#include "fs/draft/apply.h"
+#include "fs/draft/apply/apply.h"
 #include "tools/cli/cli.h"
 
 typedef struct {

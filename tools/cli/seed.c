@@ -1,6 +1,6 @@
-#include "fs/draft/seed.h"
+#include "fs/draft/seed/seed.h"
 #include "fs/base/text.h"
-#include "fs/draft/seed-list.h"
+#include "fs/draft/seed/list.h"
 #include "tools/cli/cli.h"
 
 static bool seed(const BnCall *call, GError **error)

@@ -1,4 +1,4 @@
-#include "fs/view/mounts.h"
+#include "fs/mounts/mounts.h"
 #include "tools/cli/cli.h"
 
 static gboolean lazy;

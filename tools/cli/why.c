@@ -4,10 +4,10 @@
 #include "fs/base/json.h"
 #include "fs/base/path.h"
 #include "fs/base/text.h"
-#include "fs/draft/prepare.h"
+#include "fs/draft/seed/prepare.h"
 #include "fs/gate/explain.h"
-#include "fs/gate/layout.h"
-#include "fs/root/host.h"
+#include "fs/host/host.h"
+#include "fs/repo/protect/names.h"
 #include "tools/cli/cli.h"
 #include "tools/cli/current.h"
 

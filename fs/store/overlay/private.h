@@ -15,8 +15,8 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "fs/store/overlay.h"
 #include "fs/store/overlay/layout.h"
+#include "fs/store/overlay/overlay.h"
 #include "fs/store/overlay/quota.h"
 
 #define BN_OVERLAY_JOURNAL "journal"

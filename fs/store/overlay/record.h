@@ -1,8 +1,8 @@
 /* The records of an overlay's journal, as docs/draft-format.md has them. Pure. */
 #pragma once
 
+#include "fs/base/line.h"
 #include "fs/root/handle.h"
-#include "fs/store/overlay/line.h"
 
 typedef enum {
     BN_RECORD_NODE, /* defines or redefines node `number` */

@@ -1,0 +1,24 @@
+/*
+ * Giving a draft's changes to the host, and taking them back. docs/apply.md has the rules.
+ *
+ * Either may be killed at any point, or meet a full disk: nothing is lost on either side, and the
+ * same call again finishes. Each needs a draft that was opened with BN_DRAFT_WRITE.
+ */
+#pragma once
+
+#include "fs/draft/apply/plan.h"
+#include "fs/draft/apply/transfer.h"
+
+typedef struct {
+    const BnWorkspace *workspace;
+    const BnSettings *settings;
+    BnDraft *draft;
+    BnChoice choice;            /* of apply */
+    bool dry_run;               /* only tidies up after a run that was killed */
+    const BnProgress *progress; /* or NULL */
+} BnApplySetup;
+
+/* Each returns its plan. With `dry_run`, or if that holds a conflict, it has done none of it. */
+BnPlan *bn_draft_apply(const BnApplySetup *setup, GError **error);
+/* What is taken back is the draft's again. */
+BnPlan *bn_draft_undo(const BnApplySetup *setup, GError **error);

@@ -1,0 +1,426 @@
+#include <string.h>
+
+#include "fs/base/error.h"
+#include "fs/base/path.h"
+#include "fs/draft/apply/planner.h"
+#include "fs/draft/note.h"
+#include "fs/draft/protected.h"
+#include "fs/store/probe.h"
+
+static void item_free(void *data)
+{
+    BnItem *item = data;
+
+    g_free(item->path);
+    g_free(item->detail);
+    g_free(item->git_dir);
+    g_free(item->base);
+    g_free(item->host_ref);
+    g_clear_pointer(&item->content, g_bytes_unref);
+    g_free(item);
+}
+
+BnPlan *bn_plan_new_empty(void)
+{
+    BnPlan *plan = g_new(BnPlan, 1);
+
+    plan->items = g_ptr_array_new_with_free_func(item_free);
+    plan->changes = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    return plan;
+}
+
+void bn_plan_free(BnPlan *plan)
+{
+    if (!plan)
+        return;
+    g_clear_pointer(&plan->items, g_ptr_array_unref);
+    g_clear_pointer(&plan->changes, g_ptr_array_unref);
+    g_free(plan);
+}
+
+BnItem *bn_plan_add(BnPlan *plan, const BnLayer *layer, const char *path)
+{
+    BnItem *item = g_new0(BnItem, 1);
+
+    item->layer = layer;
+    item->path = g_strdup(path);
+    g_ptr_array_add(plan->items, item);
+    return item;
+}
+
+unsigned bn_plan_count(const BnPlan *plan, BnFate fate)
+{
+    unsigned count = 0;
+
+    for (guint i = 0; i < plan->items->len; i++)
+        count += ((const BnItem *)plan->items->pdata[i])->fate == fate;
+    return count;
+}
+
+void bn_item_set_fate(BnItem *item, BnFate fate, const char *reason, char *detail)
+{
+    item->fate = fate;
+    item->reason = reason;
+    g_free(item->detail);
+    item->detail = detail;
+}
+
+char bn_item_status(const BnItem *item)
+{
+    mode_t old = item->host_ref && *item->host_ref ? S_IFREG : item->old.st.st_mode;
+
+    if (!old || !item->new_mode)
+        return item->new_mode ? 'A' : 'D';
+    return (old ^ item->new_mode) & S_IFMT ? 'T' : 'M';
+}
+
+char *bn_item_shown_path(const BnItem *item)
+{
+    return bn_path_join(*item->layer->name ? bn_root_path(item->layer->host) : "", item->path);
+}
+
+int bn_planner_add(BnPlanner *planner, const char *path, BnItem **out)
+{
+    BnItem *item = bn_plan_add(planner->part, planner->layer, path);
+    const char *name = NULL;
+
+    planner->at = item->path;
+    g_hash_table_insert(planner->by_path, item->path, item);
+    item->role = bn_git_role(planner->host, path, &name);
+    item->git_dir = name ? bn_git_dir(path, name) : NULL;
+    *out = item;
+    return bn_store_probe(planner->host, path, &item->old);
+}
+
+void bn_planner_conflict(const BnPlanner *planner, BnItem *item, bool forceable)
+{
+    const char *reason = !item->old.st.st_mode ? "deleted" : item->base ? "changed" : "created";
+
+    if (forceable && planner->choice->force)
+        return;
+    item->forceable = forceable;
+    bn_item_set_fate(item, BN_FATE_CONFLICT, reason, g_strdup_printf("the host has %s it", reason));
+}
+
+static int add_change(BnPlanner *planner, const BnChange *change)
+{
+    BnItem *item;
+    int result = bn_planner_add(planner, change->path, &item);
+
+    item->change = change;
+    item->new_mode = change->new.st.st_mode;
+    item->base = g_strdup(change->base);
+    /* Where the host does not show through, what is applied would vanish from the draft. */
+    item->stays = change->seeded || planner->empty;
+    /* The status that was judged, so that anything since is noticed. */
+    if (!item->stays)
+        item->old = change->old;
+    return result;
+}
+
+static bool is_chosen(const BnPlanner *planner, const BnItem *item)
+{
+    const char *const *paths = planner->choice->paths;
+
+    if (!paths)
+        return true;
+    if (*planner->layer->name || bn_path_in_repository(item->path))
+        return false;
+    while (*paths && !bn_path_below(*paths, item->path))
+        paths++;
+    return *paths != NULL;
+}
+
+static BnItem *parent_of(const BnPlanner *planner, const BnItem *item)
+{
+    g_autofree char *parent = bn_path_parent(item->path);
+
+    return g_hash_table_lookup(planner->by_path, parent);
+}
+
+static bool makes_dir(const BnItem *item)
+{
+    return S_ISDIR(item->new_mode) && !S_ISDIR(item->old.st.st_mode);
+}
+
+/* What is chosen or allowed brings along the directories that it needs. */
+static void choose(const BnPlanner *planner)
+{
+    const GPtrArray *items = planner->part->items;
+    const BnRules *allow = planner->choice->allow;
+
+    for (guint i = 0; i < items->len; i++) {
+        BnItem *item = items->pdata[i];
+        bool is_dir = S_ISDIR(item->new_mode ? item->new_mode : item->old.st.st_mode);
+        item->fate = is_chosen(planner, item) ? BN_FATE_APPLY : BN_FATE_LEFT;
+        item->allowed = allow && bn_rules_match(allow, item->path, is_dir);
+    }
+    for (guint i = items->len; i-- > 0;) {
+        const BnItem *item = items->pdata[i];
+        BnItem *parent = parent_of(planner, item);
+        if (item->fate == BN_FATE_APPLY && parent && makes_dir(parent)) {
+            parent->fate = BN_FATE_APPLY;
+            parent->allowed |= item->allowed && !parent->old.st.st_mode;
+        }
+    }
+}
+
+/* For a change whose old side is not the host's. Returns 1 if the host has it already. */
+static int compare_with_host(const BnPlanner *planner, const BnItem *item, bool *host_changed)
+{
+    const BnStat *new = &item->change->new;
+    g_autofree char *theirs = NULL;
+    g_autofree char *ours = NULL;
+
+    *host_changed = false;
+    if (!item->old.st.st_mode || (S_ISDIR(item->old.st.st_mode) && S_ISDIR(item->new_mode)))
+        return item->old.st.st_mode || !item->new_mode;
+    int result = bn_note_take(planner->host, planner->host, item->path, &item->old, &theirs);
+    if (result == 0 && item->new_mode)
+        result = bn_note_take(planner->host, planner->layer->store, item->path, new, &ours);
+    *host_changed = !bn_notes_equal(theirs, item->base);
+    return result < 0 ? result : bn_notes_equal(theirs, ours);
+}
+
+static int judge(BnPlanner *planner, BnItem *item)
+{
+    bool host_changed = item->change && item->change->conflict;
+    int result = item->change && item->stays ? compare_with_host(planner, item, &host_changed) : 0;
+
+    planner->at = item->path;
+    if (result > 0 && !item->change->seeded) {
+        item->fate = BN_FATE_NEEDLESS;
+        return 0;
+    }
+    bool there_already = result > 0;
+    if (result >= 0 && item->role != BN_GIT_OUTSIDE)
+        result = bn_planner_judge_git(planner, item, host_changed);
+    else if (host_changed)
+        bn_planner_conflict(planner, item, true);
+    if (there_already && (item->new_mode || item->allowed))
+        item->fate = BN_FATE_NEEDLESS;
+    if (result >= 0 && item->fate != BN_FATE_NEEDLESS)
+        bn_planner_judge_hold(planner, item);
+    return MIN(result, 0);
+}
+
+static bool goes_ahead(const BnItem *item)
+{
+    return item->fate == BN_FATE_APPLY || item->fate == BN_FATE_CONFLICT;
+}
+
+static void hold_with(BnItem *item, const BnItem *other)
+{
+    bn_item_set_fate(item, BN_FATE_HELD, other->reason, g_strdup(other->detail));
+}
+
+void bn_item_block(BnItem *item, const char *by)
+{
+    item->forceable = false;
+    bn_item_set_fate(item, BN_FATE_CONFLICT, "blocked",
+                     g_strdup_printf("the host's %s is in the way", by));
+}
+
+/* Nothing comes or goes in a directory whose own coming or going is held. */
+static void follow_parents(const BnPlanner *planner)
+{
+    const GPtrArray *items = planner->part->items;
+
+    for (guint i = 0; i < items->len; i++) {
+        BnItem *item = items->pdata[i];
+        const BnItem *parent = parent_of(planner, item);
+        if (!parent || !goes_ahead(item) ||
+            S_ISDIR(parent->old.st.st_mode) == S_ISDIR(parent->new_mode))
+            continue;
+        if (parent->fate == BN_FATE_HELD && (makes_dir(parent) || !item->allowed))
+            hold_with(item, parent);
+    }
+}
+
+/* A directory goes only if all in it does. */
+static void follow_children(const BnPlanner *planner)
+{
+    const GPtrArray *items = planner->part->items;
+
+    for (guint i = items->len; i-- > 0;) {
+        const BnItem *item = items->pdata[i];
+        BnItem *parent = parent_of(planner, item);
+        if (!parent || !goes_ahead(parent) || S_ISDIR(parent->new_mode) || goes_ahead(item) ||
+            !item->old.st.st_mode)
+            continue;
+        if (item->fate == BN_FATE_HELD)
+            hold_with(parent, item);
+        else if (item->fate == BN_FATE_LEFT || !parent->new_mode)
+            parent->fate = item->fate;
+        else
+            bn_item_block(parent, item->path);
+    }
+}
+
+/* Adds the directories that only a seed or packed-refs has implied. */
+static int provide_parent(BnPlanner *planner, BnItem *item)
+{
+    g_autofree char *path = bn_path_parent(item->path);
+    BnItem *parent = g_hash_table_lookup(planner->by_path, path);
+    BnStat stat;
+
+    if (parent && goes_ahead(parent) && S_ISDIR(parent->new_mode))
+        return 0;
+    int result = bn_store_probe(planner->host, path, &stat);
+    if (result < 0)
+        return result;
+    if (parent && goes_ahead(parent) && !parent->new_mode && parent->git_dir) {
+        /* git has pruned the directory of a ref that it packed. */
+        parent->new_mode = S_ISDIR(stat.st.st_mode) ? stat.st.st_mode : S_IFDIR | 0755;
+        parent->fate = S_ISDIR(stat.st.st_mode) ? BN_FATE_NEEDLESS : parent->fate;
+        return provide_parent(planner, parent);
+    }
+    if (S_ISDIR(stat.st.st_mode))
+        return 0;
+    if (stat.st.st_mode || parent) {
+        bn_item_block(item, path);
+        return 0;
+    }
+    result = bn_planner_add(planner, path, &parent);
+    if (result == 0)
+        result = bn_store_probe(planner->layer->store, path, &stat);
+    parent->new_mode = S_ISDIR(stat.st.st_mode) ? stat.st.st_mode : S_IFDIR | 0755;
+    return result;
+}
+
+static int provide_parents(BnPlanner *planner)
+{
+    const GPtrArray *items = planner->part->items;
+    int result = 0;
+
+    for (guint i = 0; result == 0 && i < items->len; i++) {
+        BnItem *item = items->pdata[i];
+        if (item->fate == BN_FATE_APPLY && item->new_mode)
+            result = provide_parent(planner, item);
+    }
+    return result;
+}
+
+/* A new name for a file that is otherwise unchanged becomes a hard link on the host too. */
+static void find_links(BnPlanner *planner, const GPtrArray *touched)
+{
+    g_autoptr(GHashTable) by_inode = g_hash_table_new(g_int64_hash, g_int64_equal);
+    const GPtrArray *items = planner->part->items;
+
+    for (guint i = 0; i < touched->len; i++) {
+        BnChange *same = touched->pdata[i];
+        if (same->new.st.st_nlink > 1 && S_ISREG(same->old.st.st_mode) && !same->conflict &&
+            !same->seeded)
+            g_hash_table_insert(by_inode, &same->new.id.ino, same);
+    }
+    for (guint i = 0; i < items->len; i++) {
+        BnItem *item = items->pdata[i];
+        const BnStat *new = item->change ? &item->change->new : NULL;
+        const BnChange *same = new ? g_hash_table_lookup(by_inode, &new->id.ino) : NULL;
+        if (same && bn_id_equal(&same->new.id, &new->id) && bn_planner_may_link(planner, same))
+            item->twin = same;
+    }
+}
+
+static int compare_items(const void *a, const void *b)
+{
+    return strcmp((*(BnItem *const *)a)->path, (*(BnItem *const *)b)->path);
+}
+
+static int plan_layer(BnPlanner *planner, const GPtrArray *changes, const GPtrArray *touched)
+{
+    GPtrArray *items = planner->part->items;
+    int result = 0;
+
+    for (guint i = 0; result == 0 && i < changes->len; i++)
+        result = add_change(planner, changes->pdata[i]);
+    if (result == 0)
+        result = bn_planner_add_git_items(planner, touched);
+    g_ptr_array_sort(items, compare_items);
+    choose(planner);
+    for (guint i = 0; result == 0 && i < items->len; i++) {
+        if (((BnItem *)items->pdata[i])->fate == BN_FATE_APPLY)
+            result = judge(planner, items->pdata[i]);
+    }
+    if (result < 0)
+        return result;
+
+    bn_planner_hold_repositories(planner);
+    follow_parents(planner);
+    bn_planner_hold_renames(planner);
+    follow_children(planner);
+    bn_planner_block_nested_refs(planner);
+    bn_planner_keep_refs(planner);
+    find_links(planner, touched);
+    result = provide_parents(planner);
+    g_ptr_array_sort(items, compare_items);
+    return result;
+}
+
+static BnGate *gate_of(const BnWorkspace *workspace, const BnSettings *settings,
+                       const BnLayer *layer, BnStore *store)
+{
+    BnGateSetup setup = {.store = store, .settings = settings};
+
+    if (!*layer->name)
+        return bn_workspace_gate(workspace, setup);
+    setup.kind = BN_GATE_REPOSITORY;
+    setup.workspace = workspace->path;
+    setup.aliases = (const char *[]){bn_root_path(layer->host), NULL};
+    return bn_gate_new(&setup);
+}
+
+static bool add_layer(BnPlan *plan, const BnWorkspace *workspace, const BnSettings *settings,
+                      BnPlanner planner, GError **error)
+{
+    const BnLayer *layer = planner.layer;
+    GPtrArray *touched = NULL;
+    GPtrArray *changes = bn_changes_list_full(layer->store, &touched, error);
+
+    if (!changes)
+        return false;
+    g_ptr_array_add(plan->changes, changes);
+    g_ptr_array_add(plan->changes, touched);
+
+    g_autoptr(BnStore) host = bn_direct_store_new(layer->host);
+    g_autoptr(BnGate) host_gate = gate_of(workspace, settings, layer, host);
+    g_autoptr(BnGate) draft_gate = gate_of(workspace, settings, layer, layer->store);
+    g_autoptr(GHashTable) by_path = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(BnPlan) part = bn_plan_new_empty();
+    planner.host = host;
+    planner.host_gate = host_gate;
+    planner.draft_gate = draft_gate;
+    planner.by_path = by_path;
+    planner.part = part;
+    int result = plan_layer(&planner, changes, touched);
+    g_clear_pointer(&planner.packed, g_hash_table_unref);
+    if (result < 0)
+        return bn_fail_errno(error, result, "cannot compare %s/%s", bn_root_path(layer->host),
+                             planner.at);
+    g_ptr_array_extend_and_steal(plan->items, g_steal_pointer(&part->items));
+    return true;
+}
+
+BnPlan *bn_plan_new(const BnWorkspace *workspace, const BnSettings *settings, const BnDraft *draft,
+                    const BnChoice *choice, GError **error)
+{
+    const GPtrArray *layers = bn_draft_layers(draft);
+    g_autoptr(BnPlan) plan = bn_plan_new_empty();
+    g_autoptr(GPtrArray) protected = bn_draft_protected(draft, error);
+    const BnChoice all = {0};
+
+    if (!protected)
+        return NULL;
+    for (guint i = 0; i < layers->len; i++) {
+        const BnPlanner planner = {
+            .layer = layers->pdata[i],
+            .choice = choice ? choice : &all,
+            .empty = i == 0 && bn_draft_is_empty(draft),
+            .protected = i == 0 ? protected : NULL,
+            .at = "",
+        };
+        if (!add_layer(plan, workspace, settings, planner, error))
+            return NULL;
+    }
+    return g_steal_pointer(&plan);
+}

@@ -1,0 +1,54 @@
+/* Inside fs/draft: the making of one layer's part of a plan. */
+#pragma once
+
+#include "fs/draft/apply/plan.h"
+
+/* The packed refs of one repository, from name to value. */
+typedef struct {
+    GHashTable *host;
+    /* Both NULL unless the draft has a packed-refs of its own. */
+    GHashTable *base;
+    GHashTable *draft;
+} BnPacked;
+
+typedef struct {
+    const BnLayer *layer;
+    const BnChoice *choice;
+    bool empty;                 /* the overlay does not stand on the host */
+    const GPtrArray *protected; /* as of bn_draft_protected(); NULL outside the workspace */
+    BnStore *host;
+    BnGate *host_gate;
+    BnGate *draft_gate;
+    BnPlan *part;        /* this layer's items */
+    GHashTable *by_path; /* the same */
+    GHashTable *packed;  /* BnPacked by the repository's directory; NULL until one is needed */
+    const char *at;      /* the path being looked at, for an error */
+} BnPlanner;
+
+/* A new item for `path`, with the host's side and its role filled in. */
+int bn_planner_add(BnPlanner *planner, const char *path, BnItem **out);
+/* Says what the host has done, unless the choice is to force it and that may be. */
+void bn_planner_conflict(const BnPlanner *planner, BnItem *item, bool forceable);
+
+/* A conflict that nothing forces: the host's `by` is in the way. */
+void bn_item_block(BnItem *item, const char *by);
+
+/* plan-git.c */
+
+/* Adds the items that no change stands for: refs in packed-refs, and objects to rescue. */
+int bn_planner_add_git_items(BnPlanner *planner, const GPtrArray *touched);
+/* Settles an item that has a role. `host_changed` is what would make any other a conflict. */
+int bn_planner_judge_git(BnPlanner *planner, BnItem *item, bool host_changed);
+/* What follows from one item of a repository for the others. */
+void bn_planner_hold_repositories(BnPlanner *planner);
+void bn_planner_block_nested_refs(BnPlanner *planner);
+void bn_planner_keep_refs(BnPlanner *planner);
+
+/* plan-hold.c */
+
+/* Holds back the item if the gate would not have let it through, and it is not allowed. */
+void bn_planner_judge_hold(BnPlanner *planner, BnItem *item);
+/* Holds the new name of a seed, and the old name of a file whose new one is held. */
+void bn_planner_hold_renames(BnPlanner *planner);
+/* Whether a hard link to the host's file would give no way round a rule. */
+bool bn_planner_may_link(BnPlanner *planner, const BnChange *unchanged);

@@ -1,0 +1,13 @@
+/* A receipt as the text that docs/draft-format.md describes. Nothing here looks at a filesystem. */
+#pragma once
+
+#include "fs/draft/apply/receipt.h"
+
+GString *bn_receipt_format(const BnReceipt *receipt);
+
+/*
+ * Fills in an empty `receipt`, whose steps then point into `layers` (BnLayer). Returns
+ * -EPROTONOSUPPORT for another version and -EBADMSG for damage; the receipt is then fit only to be
+ * freed.
+ */
+int bn_receipt_parse(BnReceipt *receipt, const GPtrArray *layers, const char *text, size_t size);

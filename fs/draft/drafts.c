@@ -1,0 +1,259 @@
+#include "fs/draft/drafts.h"
+
+#include <string.h>
+#include <sys/file.h>
+
+#include "fs/base/error.h"
+#include "fs/base/line.h"
+#include "fs/base/path.h"
+
+#define NAME_LIMIT 100
+#define LABEL "draft"
+#define LABEL_MAGIC "beneath-draft"
+#define LABEL_VERSION 1
+
+bool bn_draft_name_check(const char *name, GError **error)
+{
+    size_t length = strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-+@");
+
+    if (length == 0 || name[length] || length > NAME_LIMIT || *name == '.' || *name == '-')
+        return bn_fail_usage(
+            error,
+            "'%s' cannot name a draft. Use up to %d letters, digits and . _ - + @, "
+            "and start with neither . nor -.",
+            name, NAME_LIMIT);
+    return true;
+}
+
+bool bn_shelf_name_check(const char *name, GError **error)
+{
+    return (*name == '.' && bn_draft_name_check(name + 1, NULL)) ||
+           bn_draft_name_check(name, error);
+}
+
+char *bn_shelf_spare_name(void)
+{
+    return g_strdup_printf(".spare-%08x%08x", g_random_int(), g_random_int());
+}
+
+bool bn_shelf_fail_in_use(const char *name, GError **error)
+{
+    return bn_fail(error,
+                   "the draft %s is in use: it is mounted, or being applied. `beneath list` shows "
+                   "where; unmount it, or let its command end.",
+                   name);
+}
+
+int bn_shelf_lock(BnRoot *root, BnShelf *out)
+{
+    out->root = bn_root_ref(root);
+    int result = bn_root_open(root, "", BN_OPEN_READ, &out->lock, NULL);
+    return result < 0 ? result : bn_check(TEMP_FAILURE_RETRY(flock(out->lock.fd, LOCK_EX)));
+}
+
+bool bn_shelf_open(const BnWorkspace *workspace, BnShelf *out, GError **error)
+{
+    g_autoptr(BnRoot) root = bn_workspace_state(workspace, BN_STATE_DRAFTS, error);
+    int result = root ? bn_shelf_lock(root, out) : 0;
+
+    if (result < 0)
+        return bn_fail_errno(error, result, "cannot lock %s", bn_root_path(root));
+    return root != NULL;
+}
+
+void bn_shelf_close(BnShelf *shelf)
+{
+    bn_handle_close(&shelf->lock);
+    g_clear_pointer(&shelf->root, bn_root_unref);
+}
+
+BnRoot *bn_shelf_find(const BnShelf *shelf, const BnWorkspace *workspace, const char *name,
+                      GError **error)
+{
+    BnRoot *dir = NULL;
+    int result = bn_root_new_beneath(shelf->root, name, &dir);
+
+    if (result == -ENOENT)
+        bn_fail(error,
+                "there is no draft %s of %s. `beneath list` shows the drafts; -C names another "
+                "workspace.",
+                name, workspace->path);
+    else if (result < 0)
+        bn_fail_errno(error, result, "cannot open %s/%s", bn_root_path(shelf->root), name);
+    return dir;
+}
+
+int bn_label_read(BnRoot *dir, BnLabel *out)
+{
+    g_autoptr(GBytes) bytes = NULL;
+    uint64_t version;
+    uint64_t created;
+    int result = bn_root_read(dir, LABEL, 4096, &bytes);
+
+    /* One that was never synced may be empty after a power cut. */
+    if (result < 0 || g_bytes_get_size(bytes) == 0)
+        return result < 0 ? result : -ENOENT;
+
+    g_autofree char *text = g_strchomp(g_strdup(g_bytes_get_data(bytes, NULL)));
+    char *fields = text;
+    if (g_strcmp0(bn_line_take_word(&fields), LABEL_MAGIC) != 0 ||
+        !bn_line_take_number(&fields, &version))
+        return -EBADMSG;
+    if (version != LABEL_VERSION)
+        return -EPROTONOSUPPORT;
+    if (!bn_line_take_number(&fields, &created) ||
+        !(g_str_equal(fields, "empty") || g_str_equal(fields, "workspace")))
+        return -EBADMSG;
+    *out = (BnLabel){.created = (int64_t)created, .empty = g_str_equal(fields, "empty")};
+    return 0;
+}
+
+int bn_label_write(BnRoot *dir, bool empty)
+{
+    g_autofree char *text = g_strdup_printf(LABEL_MAGIC " %d %jd %s\n", LABEL_VERSION,
+                                            (intmax_t)time(NULL), empty ? "empty" : "workspace");
+
+    return bn_root_replace(dir, LABEL, text, strlen(text), S_IRUSR | S_IWUSR, false);
+}
+
+bool bn_draft_exists(const BnWorkspace *workspace, const char *name)
+{
+    g_auto(BnShelf) shelf = BN_NO_SHELF;
+    g_autofree char *label = bn_path_join(name, LABEL);
+    BnStat stat;
+
+    return bn_shelf_name_check(name, NULL) && bn_shelf_open(workspace, &shelf, NULL) &&
+           bn_root_stat(shelf.root, label, &stat) == 0;
+}
+
+static int lock_draft(BnRoot *drafts, const char *name, BnHandle *lock)
+{
+    g_autoptr(BnRoot) dir = NULL;
+    int result = bn_root_new_beneath(drafts, name, &dir);
+
+    return result < 0 ? result : bn_overlay_lock(dir, lock);
+}
+
+int bn_shelf_remove(BnShelf *shelf, const char *name)
+{
+    g_autoptr(BnRoot) drafts = bn_root_ref(shelf->root);
+    g_autofree char *spare = bn_shelf_spare_name();
+    g_auto(BnHandle) lock = BN_NO_HANDLE;
+    int result = lock_draft(drafts, name, &lock);
+
+    if (result < 0)
+        return result;
+    /* It goes at one stroke. On a full disk even that may fail, and then removing matters more. */
+    if (bn_root_rename(drafts, name, drafts, spare, 0) < 0)
+        return bn_root_remove_tree(drafts, name);
+    bn_shelf_close(shelf);
+    return bn_root_remove_tree(drafts, spare);
+}
+
+bool bn_draft_discard(const BnWorkspace *workspace, const char *name, GError **error)
+{
+    g_auto(BnShelf) shelf = BN_NO_SHELF;
+
+    if (!bn_shelf_name_check(name, error) || !bn_shelf_open(workspace, &shelf, error))
+        return false;
+
+    g_autoptr(BnRoot) dir = bn_shelf_find(&shelf, workspace, name, error);
+    int result = dir ? bn_shelf_remove(&shelf, name) : 0;
+    if (result == -EWOULDBLOCK)
+        return bn_shelf_fail_in_use(name, error);
+    if (result < 0)
+        return bn_fail_errno(error, result, "cannot remove %s", bn_root_path(dir));
+    return dir != NULL;
+}
+
+void bn_drafts_sweep(const BnWorkspace *workspace)
+{
+    g_autoptr(BnRoot) drafts = bn_workspace_state(workspace, BN_STATE_DRAFTS, NULL);
+    g_autoptr(GPtrArray) entries = NULL;
+
+    if (!drafts || bn_root_list(drafts, "", &entries) < 0)
+        return;
+    for (guint i = 0; i < entries->len; i++) {
+        const BnEntry *entry = entries->pdata[i];
+        g_auto(BnShelf) shelf = BN_NO_SHELF;
+        if (*entry->name == '.' && bn_shelf_lock(drafts, &shelf) == 0)
+            bn_shelf_remove(&shelf, entry->name);
+    }
+}
+
+typedef struct {
+    BnRoot *dir;
+    BnDraftInfo *info;
+} Measure;
+
+static int measure(const char *path, const BnEntry *entry, void *data)
+{
+    Measure *work = data;
+    BnStat stat;
+
+    if (bn_root_stat(work->dir, path, &stat) < 0)
+        return BN_WALK_SKIP;
+    work->info->size += (uint64_t)stat.st.st_blocks * S_BLKSIZE;
+    if (S_ISREG(entry->type))
+        work->info->changed = MAX(work->info->changed, stat.st.st_ctim.tv_sec);
+    return (stat.st.st_mode & S_IRWXU) == S_IRWXU ? 0 : BN_WALK_SKIP;
+}
+
+static bool is_locked(BnRoot *drafts, const char *name)
+{
+    g_auto(BnShelf) shelf = BN_NO_SHELF;
+    g_auto(BnHandle) lock = BN_NO_HANDLE;
+
+    return bn_shelf_lock(drafts, &shelf) == 0 && lock_draft(drafts, name, &lock) == -EWOULDBLOCK;
+}
+
+/* A draft that cannot be opened is listed all the same, so that it can be found and discarded. */
+static BnDraftInfo *describe(BnRoot *drafts, const char *name)
+{
+    g_autoptr(BnRoot) dir = NULL;
+    BnLabel label = {0};
+
+    if (*name == '.' || bn_root_new_beneath(drafts, name, &dir) < 0)
+        return NULL;
+
+    g_autoptr(BnStore) files = bn_direct_store_new(dir);
+    BnDraftInfo *info = g_new0(BnDraftInfo, 1);
+    info->name = g_strdup(name);
+    info->in_use = is_locked(drafts, name);
+    bn_store_walk(files, "", measure, &(Measure){.dir = dir, .info = info});
+    info->created = bn_label_read(dir, &label) == 0 ? label.created : info->changed;
+    info->empty = label.empty;
+    return info;
+}
+
+static void info_free(void *data)
+{
+    BnDraftInfo *info = data;
+
+    g_free(info->name);
+    g_free(info);
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp((*(BnDraftInfo *const *)a)->name, (*(BnDraftInfo *const *)b)->name);
+}
+
+GPtrArray *bn_drafts_list(BnRoot *drafts, GError **error)
+{
+    g_autoptr(GPtrArray) entries = NULL;
+    int result = bn_root_list(drafts, "", &entries);
+
+    if (result < 0) {
+        bn_fail_errno(error, result, "cannot list %s", bn_root_path(drafts));
+        return NULL;
+    }
+    GPtrArray *infos = g_ptr_array_new_with_free_func(info_free);
+    for (guint i = 0; i < entries->len; i++) {
+        BnDraftInfo *info = describe(drafts, ((BnEntry *)entries->pdata[i])->name);
+        if (info)
+            g_ptr_array_add(infos, info);
+    }
+    g_ptr_array_sort(infos, compare_names);
+    return infos;
+}

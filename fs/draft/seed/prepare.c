@@ -1,0 +1,52 @@
+#include "fs/draft/seed/prepare.h"
+
+#include "fs/base/error.h"
+#include "fs/draft/protected.h"
+#include "fs/draft/seed/list.h"
+#include "fs/draft/seed/seed.h"
+
+static bool check_call(const BnSettings *settings, GError **error)
+{
+    if (settings->draft && settings->throwaway)
+        return bn_fail_usage(error,
+                             "--throwaway makes a draft of its own, so it cannot go with --draft. "
+                             "To start it from a copy of %s, use --seed-from.",
+                             settings->draft);
+    if (!settings->draft && !settings->throwaway && bn_seeds_asked(settings))
+        return bn_fail_usage(error, "seeds and --empty go into a draft; name one with --draft");
+    return !settings->draft || bn_draft_name_check(settings->draft, error);
+}
+
+BnStore *bn_draft_prepare(const BnWorkspace *workspace, const BnSettings *settings,
+                          bool *seed_refused, GError **error)
+{
+    *seed_refused = false;
+    if (!check_call(settings, error))
+        return NULL;
+
+    bn_drafts_sweep(workspace);
+    if (!settings->draft && !settings->throwaway)
+        return bn_direct_store_new(workspace->root);
+
+    g_autofree char *name =
+        settings->draft ? g_strdup(settings->draft)
+                        : g_strdup_printf(".throwaway-%08x%08x", g_random_int(), g_random_int());
+    BnSeedOutcome outcome;
+    BnDraft *draft = bn_draft_open_seeded(workspace, name, settings, &outcome, error);
+
+    *seed_refused = outcome.refused;
+    if (draft && !settings->throwaway && !bn_draft_remember_protected(draft, settings, error))
+        g_clear_pointer(&draft, bn_draft_free);
+    return draft ? bn_draft_into_store(draft, settings->throwaway) : NULL;
+}
+
+BnStore *bn_draft_prepare_to_read(const BnWorkspace *workspace, const char *name, GError **error)
+{
+    if (!name)
+        return bn_direct_store_new(workspace->root);
+    if (!bn_draft_name_check(name, error))
+        return NULL;
+
+    BnDraft *draft = bn_draft_open(workspace, name, BN_DRAFT_READ, 0, error);
+    return draft ? bn_draft_into_store(draft, false) : NULL;
+}

@@ -1,0 +1,153 @@
+#include "fs/host/host.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/mount.h>
+#include <sys/sysmacros.h>
+
+#include "fs/base/error.h"
+#include "fs/base/path.h"
+
+int bn_host_resolve(const char *path, char **canonical)
+{
+    char resolved[PATH_MAX];
+
+    if (!realpath(path, resolved))
+        return bn_errno();
+    *canonical = g_strdup(resolved);
+    return 0;
+}
+
+char *bn_host_resolve_loosely(const char *path)
+{
+    g_autofree char *absolute = g_canonicalize_filename(path, NULL);
+    g_autofree char *existing = g_strdup(absolute);
+    g_autofree char *real = NULL;
+
+    if (bn_host_resolve(path, &real) == 0)
+        return g_steal_pointer(&real);
+    while (bn_host_resolve(existing, &real) < 0) {
+        if (g_str_equal(existing, "/"))
+            return g_steal_pointer(&absolute);
+        char *parent = bn_path_parent(existing);
+        g_free(existing);
+        existing = parent;
+    }
+    return bn_path_join(real, bn_path_below(existing, absolute));
+}
+
+int bn_host_stat(const char *path, bool follow, struct stat *out)
+{
+    return bn_check(fstatat(AT_FDCWD, path, out, follow ? 0 : AT_SYMLINK_NOFOLLOW));
+}
+
+int bn_host_readlink(const char *path, char **target)
+{
+    char text[PATH_MAX];
+    ssize_t length = readlink(path, text, sizeof text);
+
+    if (length < 0)
+        return bn_errno();
+    if ((size_t)length == sizeof text)
+        return -ENAMETOOLONG;
+    *target = g_strndup(text, (size_t)length);
+    return 0;
+}
+
+int bn_host_open(const char *path, int flags, mode_t mode)
+{
+    return bn_check(TEMP_FAILURE_RETRY(open(path, flags | O_CLOEXEC | O_NOCTTY, mode)));
+}
+
+int bn_host_read(const char *path, size_t limit, GBytes **out)
+{
+    bn_autofd int fd = bn_host_open(path, O_RDONLY, 0);
+
+    return fd < 0 ? fd : bn_read_all(fd, limit, out);
+}
+
+dev_t bn_host_device(const char *path)
+{
+    struct statx x;
+
+    if (statx(AT_FDCWD, path, AT_STATX_DONT_SYNC | AT_NO_AUTOMOUNT, 0, &x) < 0)
+        return 0;
+    return makedev(x.stx_dev_major, x.stx_dev_minor);
+}
+
+int bn_host_statfs(const char *path, struct statvfs *out)
+{
+    return bn_check(statvfs(path, out));
+}
+
+int bn_host_unmount(const char *path, bool lazy)
+{
+    return bn_check(umount2(path, UMOUNT_NOFOLLOW | (lazy ? MNT_DETACH : 0)));
+}
+
+char *bn_host_find_program(const char *name)
+{
+    return g_find_program_in_path(name);
+}
+
+char *bn_host_state_path(void)
+{
+    const char *base = g_getenv("XDG_STATE_HOME");
+
+    if (base && g_path_is_absolute(base))
+        return g_build_filename(base, "beneath", NULL);
+    return g_build_filename(g_get_home_dir(), ".local", "state", "beneath", NULL);
+}
+
+char *bn_host_runtime_path(void)
+{
+    const char *base = g_getenv("XDG_RUNTIME_DIR");
+    struct stat st;
+
+    /* su and sudo can leave another user's directory in the variable. */
+    if (base && g_path_is_absolute(base) && stat(base, &st) == 0 && st.st_uid == geteuid())
+        return g_build_filename(base, "beneath", NULL);
+    return g_strdup_printf("/tmp/beneath-%u", geteuid());
+}
+
+static BnRoot *private_root(const char *path, const char *variable, GError **error)
+{
+    g_autoptr(BnRoot) root = NULL;
+    struct stat name;
+    BnStat dir;
+    int result = bn_check(g_mkdir_with_parents(path, S_IRWXU));
+
+    if (result == 0)
+        result = bn_host_stat(path, false, &name);
+    if (result == 0)
+        result = bn_root_new(path, &root);
+    if (result == 0)
+        result = bn_handle_stat(bn_root_handle(root), &dir);
+    if (result == 0 && (name.st_uid != geteuid() || dir.st.st_uid != geteuid())) {
+        bn_fail(error, "%s belongs to another user. Point %s at a directory of your own.", path,
+                variable);
+        return NULL;
+    }
+    if (result == 0 && (dir.st.st_mode & (S_IRWXG | S_IRWXO)))
+        result = bn_handle_chmod(bn_root_handle(root), S_IRWXU);
+    if (result < 0) {
+        bn_fail(error, "cannot use %s: %s. Point %s at a directory that you can write.", path,
+                g_strerror(-result), variable);
+        return NULL;
+    }
+    return g_steal_pointer(&root);
+}
+
+BnRoot *bn_host_state_root(GError **error)
+{
+    g_autofree char *path = bn_host_state_path();
+
+    return private_root(path, "XDG_STATE_HOME", error);
+}
+
+BnRoot *bn_host_runtime_root(GError **error)
+{
+    g_autofree char *path = bn_host_runtime_path();
+
+    return private_root(path, "XDG_RUNTIME_DIR", error);
+}

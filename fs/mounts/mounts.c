@@ -1,0 +1,241 @@
+/*
+ * The records of mounts: one file each in the runtime directory, locked by its daemon. A record
+ * that nobody locks is that of a daemon that has ended.
+ */
+#include <string.h>
+#include <sys/file.h>
+
+#include "fs/base/error.h"
+#include "fs/base/path.h"
+#include "fs/host/host.h"
+#include "fs/mounts/points.h"
+#include "fs/mounts/table.h"
+
+#define RECORDS_DIR "records"
+/* As GVariant text: the version, then BnMountInfo's fields in their order. */
+#define RECORD_TYPE "(uayayayayibbb)"
+#define RECORD_FORMAT "(u^ay^ay^ay^ayibbb)"
+
+enum {
+    RECORD_VERSION = 1,
+    LONGEST_RECORD = 1 << 20,
+    WAIT_MILLISECONDS = 5000, /* for a daemon to end */
+};
+
+typedef struct {
+    BnMountInfo info; /* first, so that a record can be handed out as one */
+    char *name;
+} Record;
+
+static void record_free(void *data)
+{
+    Record *record = data;
+
+    g_free(record->info.mount_point);
+    g_free(record->info.workspace);
+    g_free(record->info.view);
+    g_free(record->info.draft);
+    g_free(record->name);
+    g_free(record);
+}
+
+static BnRoot *records_root(GError **error)
+{
+    g_autoptr(BnRoot) runtime = bn_host_runtime_root(error);
+    BnRoot *records = NULL;
+
+    if (!runtime)
+        return NULL;
+    int result = bn_root_make_dirs(runtime, RECORDS_DIR, S_IRWXU);
+    if (result == 0)
+        result = bn_root_new_beneath(runtime, RECORDS_DIR, &records);
+    if (result < 0)
+        bn_fail_errno(error, result, "cannot use %s/" RECORDS_DIR, bn_root_path(runtime));
+    return records;
+}
+
+/* NULL for what this version cannot read, which is left alone. */
+static Record *record_read(BnRoot *records, const char *name)
+{
+    g_autoptr(GBytes) text = NULL;
+    if (name[0] == '.' || bn_root_read(records, name, LONGEST_RECORD, &text) < 0)
+        return NULL;
+    g_autoptr(GVariant) fields = g_variant_parse(G_VARIANT_TYPE(RECORD_TYPE),
+                                                 g_bytes_get_data(text, NULL), NULL, NULL, NULL);
+    if (!fields)
+        return NULL;
+
+    Record *record = g_new0(Record, 1);
+    BnMountInfo *info = &record->info;
+    gboolean flags[3];
+    guint32 version;
+    g_variant_get(fields, RECORD_FORMAT, &version, &info->mount_point, &info->workspace,
+                  &info->view, &info->draft, &info->pid, &flags[0], &flags[1], &flags[2]);
+    info->read_only = flags[0];
+    info->cached_opens = flags[1];
+    info->sandbox = flags[2];
+    record->name = g_strdup(name);
+    if (!*info->draft)
+        g_clear_pointer(&info->draft, g_free);
+    if (version != RECORD_VERSION)
+        g_clear_pointer(&record, record_free);
+    return record;
+}
+
+static bool is_held(BnRoot *records, const char *name)
+{
+    g_auto(BnHandle) file = BN_NO_HANDLE;
+
+    return bn_root_open(records, name, BN_OPEN_READ, &file, NULL) == 0 &&
+           flock(file.fd, LOCK_SH | LOCK_NB) < 0;
+}
+
+static GPtrArray *read_live(BnRoot *records, GError **error)
+{
+    g_autoptr(GPtrArray) entries = NULL;
+    int result = bn_root_list(records, "", &entries);
+    if (result < 0) {
+        bn_fail_errno(error, result, "cannot list %s", bn_root_path(records));
+        return NULL;
+    }
+
+    GPtrArray *live = g_ptr_array_new_with_free_func(record_free);
+    for (guint i = 0; i < entries->len; i++) {
+        Record *record = record_read(records, ((const BnEntry *)entries->pdata[i])->name);
+        if (record && is_held(records, record->name)) {
+            g_ptr_array_add(live, record);
+        } else if (record) {
+            if (bn_root_remove(records, record->name, false) == 0)
+                bn_mounts_clear_if_dead(record->info.mount_point);
+            record_free(record);
+        }
+    }
+    return live;
+}
+
+static int by_view(const void *a, const void *b)
+{
+    return strcmp((*(Record *const *)a)->info.view, (*(Record *const *)b)->info.view);
+}
+
+GPtrArray *bn_mounts_list(GError **error)
+{
+    g_autoptr(BnRoot) records = records_root(error);
+    GPtrArray *live = records ? read_live(records, error) : NULL;
+
+    if (live)
+        g_ptr_array_sort(live, by_view);
+    return live;
+}
+
+static void warn_of_unshared_locks(const BnMountInfo *info, const GPtrArray *live)
+{
+    for (guint i = 0; !info->draft && !info->read_only && i < live->len; i++) {
+        const BnMountInfo *other = live->pdata[i];
+        if (other->draft || other->read_only || !g_str_equal(other->workspace, info->workspace) ||
+            !(other->cached_opens || info->cached_opens))
+            continue;
+        bn_say("%s is also open in another %s (pid %d). With cached opens, file locks do not "
+               "reach from one to the other; --opens checked on both shares them.",
+               info->workspace, other->sandbox ? "sandbox" : "mount", other->pid);
+        return;
+    }
+}
+
+/* Made under a hidden name, so that nobody meets it before it is locked. */
+static int record_write(BnRoot *records, const BnMountInfo *info)
+{
+    g_autoptr(GVariant) fields = g_variant_ref_sink(
+        g_variant_new(RECORD_FORMAT, RECORD_VERSION, info->mount_point, info->workspace, info->view,
+                      info->draft ? info->draft : "", getpid(), info->read_only, info->cached_opens,
+                      info->sandbox));
+    g_autofree char *text = g_variant_print(fields, FALSE);
+    g_autofree char *hidden = g_strdup_printf(".%d-%" G_GINT64_FORMAT, getpid(), g_get_real_time());
+    g_auto(BnHandle) file = BN_NO_HANDLE;
+
+    int result = bn_root_make(records, hidden, &(BnMake){.mode = S_IFREG | 0600}, &file, NULL);
+    if (result < 0)
+        return result;
+    result = bn_check(flock(file.fd, LOCK_EX));
+    if (result == 0)
+        result = bn_write_all(file.fd, text, strlen(text));
+    if (result == 0)
+        result = bn_root_rename(records, hidden, records, hidden + 1, 0);
+    if (result < 0)
+        bn_root_remove(records, hidden, false);
+    return result < 0 ? result : bn_handle_steal(&file).fd;
+}
+
+int bn_mounts_register(const BnMountInfo *info, GError **error)
+{
+    g_autoptr(BnRoot) records = records_root(error);
+    g_autoptr(GPtrArray) live = records ? read_live(records, error) : NULL;
+    if (!live)
+        return -1;
+
+    warn_of_unshared_locks(info, live);
+    int fd = record_write(records, info);
+    if (fd < 0)
+        bn_fail_errno(error, fd, "cannot record the mount in %s", bn_root_path(records));
+    return MAX(fd, -1);
+}
+
+/* A view in a guard stands beneath its mount point. */
+static char *mount_point_of(const char *view)
+{
+    g_autofree char *path = g_strdup(view);
+
+    while (bn_mount_table_device(path) == 0) {
+        if (g_str_equal(path, "/"))
+            return NULL;
+        char *parent = bn_path_parent(path);
+        g_free(path);
+        path = parent;
+    }
+    return g_steal_pointer(&path);
+}
+
+static void await_daemon(BnRoot *records, const Record *record)
+{
+    for (int waited = 0; is_held(records, record->name); waited++) {
+        if (waited == WAIT_MILLISECONDS) {
+            bn_say("unmounted, but a container still binds the view. Its daemon (pid %d) ends "
+                   "with that.",
+                   record->info.pid);
+            return;
+        }
+        g_usleep(G_TIME_SPAN_MILLISECOND);
+    }
+    bn_root_remove(records, record->name, false);
+}
+
+bool bn_mounts_end(const char *named, bool lazy, GError **error)
+{
+    g_autofree char *path = bn_host_resolve_loosely(named);
+    g_autofree char *mount_point = mount_point_of(path);
+    g_autoptr(BnRoot) records = records_root(error);
+    g_autoptr(GPtrArray) live = records ? read_live(records, error) : NULL;
+    const Record *found = NULL;
+
+    if (!live)
+        return false;
+    if (!mount_point)
+        return bn_fail(error, "%s is not mounted by beneath. `beneath list` shows what is.", path);
+    if (bn_mount_table_device(mount_point) == 0 || bn_mounts_clear_if_dead(mount_point))
+        return true;
+
+    for (guint i = 0; i < live->len; i++) {
+        const Record *record = live->pdata[i];
+        if (!record->info.sandbox && g_str_equal(record->info.mount_point, mount_point))
+            found = record;
+    }
+    const char *view = found ? found->info.view : mount_point;
+    if (!g_str_equal(path, view) && !g_str_equal(path, mount_point))
+        return bn_fail(error, "%s is not a view, but only lies in a mount. Name %s to end that.",
+                       path, view);
+    if (!bn_mounts_detach(mount_point, lazy, error))
+        return false;
+    if (found && !lazy)
+        await_daemon(records, found);
+    return true;
+}

@@ -1,0 +1,134 @@
+#include "fs/repo/files.h"
+
+#include <string.h>
+
+#include "fs/base/path.h"
+
+typedef struct {
+    const char *pattern; /* a "*" takes slashes too */
+    BnGitRole role;
+} Rule;
+
+/* The first that matches counts. */
+static const Rule git_rules[] = {
+    {"*.lock", BN_GIT_PRIVATE},
+    {"gc.pid", BN_GIT_PRIVATE},
+    {"objects/info/*alternates", BN_GIT_OTHER},
+    {"objects/info/*", BN_GIT_PRIVATE},
+    {"objects/pack/multi-pack-index*", BN_GIT_PRIVATE},
+    {"objects/*tmp_*", BN_GIT_PRIVATE},
+    {"objects/*", BN_GIT_OBJECT},
+    {"lfs/objects/*", BN_GIT_OBJECT},
+    {"sharedindex.*", BN_GIT_OBJECT},
+    {"reftable/tables.list", BN_GIT_REFTABLE},
+    {"reftable/*", BN_GIT_OBJECT},
+    {"HEAD", BN_GIT_REF},
+    {"refs/*", BN_GIT_REF},
+    {"packed-refs", BN_GIT_PACKED_REFS},
+    {"logs/*", BN_GIT_REFLOG},
+    {"index", BN_GIT_INDEX},
+    {"*_EDITMSG", BN_GIT_SCRATCH},
+    {"ORIG_HEAD", BN_GIT_SCRATCH},
+    {"FETCH_HEAD", BN_GIT_SCRATCH},
+    {"AUTO_MERGE", BN_GIT_SCRATCH},
+    {"info/refs", BN_GIT_SCRATCH},
+    {"gc.log", BN_GIT_SCRATCH},
+    {"*", BN_GIT_OTHER},
+};
+
+static const Rule jj_repo_rules[] = {
+    {"store/git/*", BN_GIT_OTHER}, /* a git repository that the host lacks */
+    {"*lock", BN_GIT_PRIVATE},
+    {"op_heads/heads/*", BN_JJ_HEAD},
+    {"store/extra/heads/*", BN_JJ_HEAD},
+    {"store/extra/*", BN_GIT_OBJECT},
+    {"op_store/*/*", BN_GIT_OBJECT},
+    {"index/*/*", BN_GIT_OBJECT},
+    {"*", BN_GIT_OTHER},
+};
+
+static const Rule jj_copy_rules[] = {
+    {"*.lock", BN_GIT_PRIVATE},
+    {"tree_state", BN_JJ_TREE_STATE},
+    {"*", BN_GIT_OTHER},
+};
+
+static bool has(BnStore *store, const char *dir, const char *name)
+{
+    g_autofree char *path = bn_path_join(dir, name);
+    BnStat stat;
+
+    return store->ops->stat(store, path, &stat) == 0;
+}
+
+/* A repository is known as git knows one, by what it holds: a bare one has any name. */
+static const Rule *rules_of(BnStore *host, const char *dir)
+{
+    if (has(host, dir, "HEAD") &&
+        (has(host, dir, "commondir") || (has(host, dir, "objects") && has(host, dir, "refs"))))
+        return git_rules;
+    if (has(host, dir, "op_heads/heads") && has(host, dir, "op_store"))
+        return jj_repo_rules;
+    if (g_str_has_suffix(dir, ".jj/working_copy") && has(host, dir, "checkout"))
+        return jj_copy_rules;
+    return NULL;
+}
+
+BnGitRole bn_git_role(BnStore *host, const char *path, const char **name)
+{
+    g_autofree char *dir = g_strdup(path);
+
+    while (*dir) {
+        char *slash = strrchr(dir, '/');
+        *(slash ? slash : dir) = '\0';
+        const Rule *rule = rules_of(host, dir);
+        if (!rule)
+            continue;
+        const char *below = bn_path_below(dir, path);
+        g_autofree char *text = g_utf8_make_valid(below, -1);
+        while (!g_pattern_match_simple(rule->pattern, text))
+            rule++;
+        if (name)
+            *name = below;
+        return rule->role;
+    }
+    return BN_GIT_OUTSIDE;
+}
+
+static const char *const role_words[] = {
+    [BN_GIT_OUTSIDE] = "plain",      [BN_GIT_OTHER] = "other",
+    [BN_GIT_OBJECT] = "object",      [BN_GIT_SCRATCH] = "scratch",
+    [BN_GIT_PRIVATE] = "private",    [BN_GIT_REF] = "ref",
+    [BN_GIT_PACKED_REFS] = "packed", [BN_GIT_REFTABLE] = "reftable",
+    [BN_GIT_REFLOG] = "reflog",      [BN_GIT_INDEX] = "index",
+    [BN_JJ_HEAD] = "head",           [BN_JJ_TREE_STATE] = "tree-state",
+};
+
+const char *bn_git_role_word(BnGitRole role)
+{
+    return role_words[role];
+}
+
+bool bn_git_role_parse(const char *word, BnGitRole *role)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(role_words); i++) {
+        if (g_strcmp0(word, role_words[i]) == 0) {
+            *role = (BnGitRole)i;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool bn_git_may_need_care(const char *path)
+{
+    const char *const names[] = {"HEAD", "index", "packed-refs", NULL};
+
+    return g_strv_contains(names, bn_path_name(path)) || g_str_has_prefix(path, "refs/") ||
+           strstr(path, "/refs/");
+}
+
+char *bn_git_dir(const char *path, const char *name)
+{
+    return g_strndup(path, name > path ? (size_t)(name - path) - 1 : 0);
+}
