@@ -1,4 +1,4 @@
-/* One open draft and its layers. shelf.c has the calls of draft.h that need none open. */
+/* One open draft and its layers. drafts.c has the calls of draft.h that need none open. */
 #include <limits.h>
 #include <string.h>
 
@@ -59,7 +59,7 @@ static BnStore *add_layer(BnDraft *draft, const char *name, BnRoot *dir, BnRoot 
     BnStore *store = bn_overlay_open(&setup, &busy, error);
     if (busy) {
         g_clear_error(error);
-        bn_shelf_fail_in_use(draft->name, error);
+        bn_drafts_fail_in_use(draft->name, error);
     }
     if (!store)
         return NULL;
@@ -149,22 +149,22 @@ static bool load_label(BnDraft *draft, BnDraftFlags flags, GError **error)
 BnDraft *bn_draft_open(const BnWorkspace *workspace, const char *name, BnDraftFlags flags,
                        uint64_t quota, GError **error)
 {
-    g_auto(BnShelf) shelf = BN_NO_SHELF;
+    g_auto(BnDrafts) locked = BN_NO_DRAFTS;
 
-    if (!bn_shelf_name_check(name, error) || !bn_shelf_open(workspace, &shelf, error))
+    if (!bn_drafts_name_check(name, error) || !bn_drafts_open(workspace, &locked, error))
         return NULL;
-    int result = flags & BN_DRAFT_CREATE ? bn_root_make_dirs(shelf.root, name, S_IRWXU) : 0;
+    int result = flags & BN_DRAFT_CREATE ? bn_root_make_dirs(locked.root, name, S_IRWXU) : 0;
     if (result < 0) {
-        bn_fail_errno(error, result, "cannot make %s/%s", bn_root_path(shelf.root), name);
+        bn_fail_errno(error, result, "cannot make %s/%s", bn_root_path(locked.root), name);
         return NULL;
     }
-    BnRoot *dir = bn_shelf_find(&shelf, workspace, name, error);
+    BnRoot *dir = bn_drafts_find(&locked, workspace, name, error);
     if (!dir)
         return NULL;
 
     g_autoptr(BnDraft) draft = g_new0(BnDraft, 1);
     draft->name = g_strdup(name);
-    draft->drafts = bn_root_ref(shelf.root);
+    draft->drafts = bn_root_ref(locked.root);
     draft->dir = dir;
     draft->layers = g_ptr_array_new_with_free_func(layer_free);
     draft->setup = (BnOverlaySetup){
@@ -257,12 +257,12 @@ static void free_with_draft(BnStore *store)
     BnDraft *draft = bn_draft_of_store(store);
     g_autoptr(BnRoot) drafts = bn_root_ref(draft->drafts);
     g_autofree char *doomed = draft->discard ? g_strdup(draft->name) : NULL;
-    g_auto(BnShelf) shelf = BN_NO_SHELF;
+    g_auto(BnDrafts) locked = BN_NO_DRAFTS;
 
     store->ops = draft->overlay_ops;
     bn_draft_free(draft);
-    if (doomed && bn_shelf_lock(drafts, &shelf) == 0)
-        bn_shelf_remove(&shelf, doomed);
+    if (doomed && bn_drafts_lock(drafts, &locked) == 0)
+        bn_drafts_remove(&locked, doomed);
 }
 
 BnStore *bn_draft_into_store(BnDraft *draft, bool discard)
@@ -301,8 +301,8 @@ static int copy_draft(const BnDraft *from, BnRoot *to)
 /* A locked directory that the next sweep removes if we die. */
 static int make_spare(BnRoot *drafts, const char *spare, BnRoot **dir, BnHandle *lock)
 {
-    g_auto(BnShelf) shelf = BN_NO_SHELF;
-    int result = bn_shelf_lock(drafts, &shelf);
+    g_auto(BnDrafts) locked = BN_NO_DRAFTS;
+    int result = bn_drafts_lock(drafts, &locked);
 
     if (result == 0)
         result = bn_root_make_dirs(drafts, spare, S_IRWXU);
@@ -314,19 +314,19 @@ static int make_spare(BnRoot *drafts, const char *spare, BnRoot **dir, BnHandle 
 bool bn_draft_fork(const BnWorkspace *workspace, const BnDraft *from, const char *name,
                    GError **error)
 {
-    g_autofree char *spare = bn_shelf_spare_name();
-    g_auto(BnShelf) shelf = BN_NO_SHELF;
+    g_autofree char *spare = bn_drafts_spare_name();
+    g_auto(BnDrafts) locked = BN_NO_DRAFTS;
     g_auto(BnHandle) lock = BN_NO_HANDLE;
     g_autoptr(BnRoot) dir = NULL;
 
-    if (!bn_shelf_name_check(name, error))
+    if (!bn_drafts_name_check(name, error))
         return false;
     int result =
         bn_draft_exists(workspace, name) ? -EEXIST : make_spare(from->drafts, spare, &dir, &lock);
     if (result == 0)
         result = copy_draft(from, dir);
     if (result == 0)
-        result = bn_shelf_lock(from->drafts, &shelf);
+        result = bn_drafts_lock(from->drafts, &locked);
     if (result == 0)
         result = bn_root_rename(from->drafts, spare, from->drafts, name, 0);
     if (result == 0)

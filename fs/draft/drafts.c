@@ -25,18 +25,18 @@ bool bn_draft_name_check(const char *name, GError **error)
     return true;
 }
 
-bool bn_shelf_name_check(const char *name, GError **error)
+bool bn_drafts_name_check(const char *name, GError **error)
 {
     return (*name == '.' && bn_draft_name_check(name + 1, NULL)) ||
            bn_draft_name_check(name, error);
 }
 
-char *bn_shelf_spare_name(void)
+char *bn_drafts_spare_name(void)
 {
     return g_strdup_printf(".spare-%08x%08x", g_random_int(), g_random_int());
 }
 
-bool bn_shelf_fail_in_use(const char *name, GError **error)
+bool bn_drafts_fail_in_use(const char *name, GError **error)
 {
     return bn_fail(error,
                    "the draft %s is in use: it is mounted, or being applied. `beneath list` shows "
@@ -44,34 +44,34 @@ bool bn_shelf_fail_in_use(const char *name, GError **error)
                    name);
 }
 
-int bn_shelf_lock(BnRoot *root, BnShelf *out)
+int bn_drafts_lock(BnRoot *root, BnDrafts *out)
 {
     out->root = bn_root_ref(root);
     int result = bn_root_open(root, "", BN_OPEN_READ, &out->lock, NULL);
     return result < 0 ? result : bn_check(TEMP_FAILURE_RETRY(flock(out->lock.fd, LOCK_EX)));
 }
 
-bool bn_shelf_open(const BnWorkspace *workspace, BnShelf *out, GError **error)
+bool bn_drafts_open(const BnWorkspace *workspace, BnDrafts *out, GError **error)
 {
     g_autoptr(BnRoot) root = bn_workspace_state(workspace, BN_STATE_DRAFTS, error);
-    int result = root ? bn_shelf_lock(root, out) : 0;
+    int result = root ? bn_drafts_lock(root, out) : 0;
 
     if (result < 0)
         return bn_fail_errno(error, result, "cannot lock %s", bn_root_path(root));
     return root != NULL;
 }
 
-void bn_shelf_close(BnShelf *shelf)
+void bn_drafts_close(BnDrafts *locked)
 {
-    bn_handle_close(&shelf->lock);
-    g_clear_pointer(&shelf->root, bn_root_unref);
+    bn_handle_close(&locked->lock);
+    g_clear_pointer(&locked->root, bn_root_unref);
 }
 
-BnRoot *bn_shelf_find(const BnShelf *shelf, const BnWorkspace *workspace, const char *name,
-                      GError **error)
+BnRoot *bn_drafts_find(const BnDrafts *locked, const BnWorkspace *workspace, const char *name,
+                       GError **error)
 {
     BnRoot *dir = NULL;
-    int result = bn_root_new_beneath(shelf->root, name, &dir);
+    int result = bn_root_new_beneath(locked->root, name, &dir);
 
     if (result == -ENOENT)
         bn_fail(error,
@@ -79,7 +79,7 @@ BnRoot *bn_shelf_find(const BnShelf *shelf, const BnWorkspace *workspace, const 
                 "workspace.",
                 name, workspace->path);
     else if (result < 0)
-        bn_fail_errno(error, result, "cannot open %s/%s", bn_root_path(shelf->root), name);
+        bn_fail_errno(error, result, "cannot open %s/%s", bn_root_path(locked->root), name);
     return dir;
 }
 
@@ -118,12 +118,12 @@ int bn_label_write(BnRoot *dir, bool empty)
 
 bool bn_draft_exists(const BnWorkspace *workspace, const char *name)
 {
-    g_auto(BnShelf) shelf = BN_NO_SHELF;
+    g_auto(BnDrafts) locked = BN_NO_DRAFTS;
     g_autofree char *label = bn_path_join(name, LABEL);
     BnStat stat;
 
-    return bn_shelf_name_check(name, NULL) && bn_shelf_open(workspace, &shelf, NULL) &&
-           bn_root_stat(shelf.root, label, &stat) == 0;
+    return bn_drafts_name_check(name, NULL) && bn_drafts_open(workspace, &locked, NULL) &&
+           bn_root_stat(locked.root, label, &stat) == 0;
 }
 
 static int lock_draft(BnRoot *drafts, const char *name, BnHandle *lock)
@@ -134,10 +134,10 @@ static int lock_draft(BnRoot *drafts, const char *name, BnHandle *lock)
     return result < 0 ? result : bn_overlay_lock(dir, lock);
 }
 
-int bn_shelf_remove(BnShelf *shelf, const char *name)
+int bn_drafts_remove(BnDrafts *locked, const char *name)
 {
-    g_autoptr(BnRoot) drafts = bn_root_ref(shelf->root);
-    g_autofree char *spare = bn_shelf_spare_name();
+    g_autoptr(BnRoot) drafts = bn_root_ref(locked->root);
+    g_autofree char *spare = bn_drafts_spare_name();
     g_auto(BnHandle) lock = BN_NO_HANDLE;
     int result = lock_draft(drafts, name, &lock);
 
@@ -146,21 +146,21 @@ int bn_shelf_remove(BnShelf *shelf, const char *name)
     /* It goes at one stroke. On a full disk even that may fail, and then removing matters more. */
     if (bn_root_rename(drafts, name, drafts, spare, 0) < 0)
         return bn_root_remove_tree(drafts, name);
-    bn_shelf_close(shelf);
+    bn_drafts_close(locked);
     return bn_root_remove_tree(drafts, spare);
 }
 
 bool bn_draft_discard(const BnWorkspace *workspace, const char *name, GError **error)
 {
-    g_auto(BnShelf) shelf = BN_NO_SHELF;
+    g_auto(BnDrafts) locked = BN_NO_DRAFTS;
 
-    if (!bn_shelf_name_check(name, error) || !bn_shelf_open(workspace, &shelf, error))
+    if (!bn_drafts_name_check(name, error) || !bn_drafts_open(workspace, &locked, error))
         return false;
 
-    g_autoptr(BnRoot) dir = bn_shelf_find(&shelf, workspace, name, error);
-    int result = dir ? bn_shelf_remove(&shelf, name) : 0;
+    g_autoptr(BnRoot) dir = bn_drafts_find(&locked, workspace, name, error);
+    int result = dir ? bn_drafts_remove(&locked, name) : 0;
     if (result == -EWOULDBLOCK)
-        return bn_shelf_fail_in_use(name, error);
+        return bn_drafts_fail_in_use(name, error);
     if (result < 0)
         return bn_fail_errno(error, result, "cannot remove %s", bn_root_path(dir));
     return dir != NULL;
@@ -175,9 +175,9 @@ void bn_drafts_sweep(const BnWorkspace *workspace)
         return;
     for (guint i = 0; i < entries->len; i++) {
         const BnEntry *entry = entries->pdata[i];
-        g_auto(BnShelf) shelf = BN_NO_SHELF;
-        if (*entry->name == '.' && bn_shelf_lock(drafts, &shelf) == 0)
-            bn_shelf_remove(&shelf, entry->name);
+        g_auto(BnDrafts) locked = BN_NO_DRAFTS;
+        if (*entry->name == '.' && bn_drafts_lock(drafts, &locked) == 0)
+            bn_drafts_remove(&locked, entry->name);
     }
 }
 
@@ -201,10 +201,10 @@ static int measure(const char *path, const BnEntry *entry, void *data)
 
 static bool is_locked(BnRoot *drafts, const char *name)
 {
-    g_auto(BnShelf) shelf = BN_NO_SHELF;
+    g_auto(BnDrafts) locked = BN_NO_DRAFTS;
     g_auto(BnHandle) lock = BN_NO_HANDLE;
 
-    return bn_shelf_lock(drafts, &shelf) == 0 && lock_draft(drafts, name, &lock) == -EWOULDBLOCK;
+    return bn_drafts_lock(drafts, &locked) == 0 && lock_draft(drafts, name, &lock) == -EWOULDBLOCK;
 }
 
 /* A draft that cannot be opened is listed all the same, so that it can be found and discarded. */

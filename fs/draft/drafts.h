@@ -10,25 +10,25 @@
 typedef struct {
     BnRoot *root;
     BnHandle lock;
-} BnShelf;
+} BnDrafts;
 
-#define BN_NO_SHELF ((BnShelf){.lock = BN_NO_HANDLE})
+#define BN_NO_DRAFTS ((BnDrafts){.lock = BN_NO_HANDLE})
 
-bool bn_shelf_open(const BnWorkspace *workspace, BnShelf *out, GError **error);
-int bn_shelf_lock(BnRoot *root, BnShelf *out);
-void bn_shelf_close(BnShelf *shelf);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(BnShelf, bn_shelf_close)
+bool bn_drafts_open(const BnWorkspace *workspace, BnDrafts *out, GError **error);
+int bn_drafts_lock(BnRoot *root, BnDrafts *out);
+void bn_drafts_close(BnDrafts *locked);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(BnDrafts, bn_drafts_close)
 
 /* bn_draft_name_check(), but the program's own names pass too. */
-bool bn_shelf_name_check(const char *name, GError **error);
+bool bn_drafts_name_check(const char *name, GError **error);
 /* Opens a draft's directory; with an error that says so if there is none. */
-BnRoot *bn_shelf_find(const BnShelf *shelf, const BnWorkspace *workspace, const char *name,
-                      GError **error);
-/* Closes the shelf, and removes the draft `name` unless it is locked: -EWOULDBLOCK. */
-int bn_shelf_remove(BnShelf *shelf, const char *name);
+BnRoot *bn_drafts_find(const BnDrafts *locked, const BnWorkspace *workspace, const char *name,
+                       GError **error);
+/* Unlocks the directory, and removes the draft `name` unless it is locked: -EWOULDBLOCK. */
+int bn_drafts_remove(BnDrafts *locked, const char *name);
 /* A name of the program's own that is not taken. */
-char *bn_shelf_spare_name(void);
-bool bn_shelf_fail_in_use(const char *name, GError **error);
+char *bn_drafts_spare_name(void);
+bool bn_drafts_fail_in_use(const char *name, GError **error);
 
 typedef struct {
     int64_t created;

@@ -102,9 +102,10 @@ static int chmod_in_repository(BnGate *gate, const BnAsk *ask, const char *path,
 {
     BnPart part = bn_known_repos_part(gate->repos, path);
     mode_t changed = (old ^ mode) & ALLPERMS;
-    mode_t forbidden = part.role == BN_ROLE_CONFIG ? ~(mode_t)S_IXUSR : old & (S_IRUSR | S_IXUSR);
+    mode_t forbidden =
+        part.protection == BN_PROTECT_CONFIG ? ~(mode_t)S_IXUSR : old & (S_IRUSR | S_IXUSR);
 
-    if (part.role != BN_ROLE_NONE && changed & forbidden)
+    if (part.protection != BN_PROTECT_NONE && changed & forbidden)
         return bn_gate_refuse_part(gate, ask, path, part.what);
     return 0;
 }

@@ -63,20 +63,20 @@ int bn_gate_touch_patterns(BnGate *gate, const BnAsk *ask, const char *path, mod
     return touch_untracked(gate, ask, path, type, touch);
 }
 
-static bool role_allows(BnRole role, mode_t type, BnTouch touch)
+static bool protection_allows(BnProtection protection, mode_t type, BnTouch touch)
 {
-    switch (role) {
-    case BN_ROLE_NONE:
+    switch (protection) {
+    case BN_PROTECT_NONE:
         return true;
-    case BN_ROLE_REFLOG:
+    case BN_PROTECT_REFLOG:
         return touch == BN_TOUCH_ARRIVE && S_ISREG(type);
-    case BN_ROLE_CONFIG:
+    case BN_PROTECT_CONFIG:
         return touch == BN_TOUCH_INSTALL || (touch == BN_TOUCH_CHMOD && S_ISREG(type));
-    case BN_ROLE_WAY:
-    case BN_ROLE_PILLAR:
+    case BN_PROTECT_WAY:
+    case BN_PROTECT_PILLAR:
         return S_ISDIR(type) && touch != BN_TOUCH_LEAVE && touch != BN_TOUCH_ARRIVE &&
-               (role == BN_ROLE_WAY || touch != BN_TOUCH_REMOVE);
-    case BN_ROLE_PROTECTED:
+               (protection == BN_PROTECT_WAY || touch != BN_TOUCH_REMOVE);
+    case BN_PROTECT_ALL:
         break;
     }
     return false;
@@ -98,7 +98,7 @@ static BnPart part_of(BnGate *gate, const char *path)
         if (g_strcmp0(part.what, BN_DETAIL_WORKTREE) == 0)
             return part;
     }
-    return (BnPart){BN_ROLE_NONE, NULL};
+    return (BnPart){BN_PROTECT_NONE, NULL};
 }
 
 int bn_gate_touch(BnGate *gate, const BnAsk *ask, const char *path, mode_t type, BnTouch touch)
@@ -108,12 +108,12 @@ int bn_gate_touch(BnGate *gate, const BnAsk *ask, const char *path, mode_t type,
     if (result < 0 || touch == BN_TOUCH_READ)
         return result;
     BnPart part = part_of(gate, path);
-    if (role_allows(part.role, type, touch))
+    if (protection_allows(part.protection, type, touch))
         return 0;
     return bn_gate_refuse_part(gate, ask, path, part.what);
 }
 
 bool bn_gate_is_config(BnGate *gate, const char *path)
 {
-    return gate->repos && bn_known_repos_part(gate->repos, path).role == BN_ROLE_CONFIG;
+    return gate->repos && bn_known_repos_part(gate->repos, path).protection == BN_PROTECT_CONFIG;
 }

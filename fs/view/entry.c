@@ -5,12 +5,12 @@
 /* Where nothing reports the host's changes. */
 #define UNWATCHED_SECONDS 0.9
 
-static double name_timeout(const BnSpot *spot)
+static double name_timeout(const BnDentry *dentry)
 {
     /* The watcher may have passed this name over while we read it, as one the kernel lacks. */
-    if (spot->dir->epoch != spot->epoch)
+    if (dentry->dir->epoch != dentry->epoch)
         return 0;
-    return bn_node_is_watched(spot->dir) ? BN_FOREVER : UNWATCHED_SECONDS;
+    return bn_node_is_watched(dentry->dir) ? BN_FOREVER : UNWATCHED_SECONDS;
 }
 
 /* `dir` is the directory whose watch reports changes to the node. */
@@ -69,10 +69,10 @@ static bool watch_found(BnView *view, BnNode *node, const char *path, struct sta
     return true;
 }
 
-BnNode *bn_tell_found(BnView *view, const BnSpot *spot, const char *name, const char *path,
+BnNode *bn_tell_found(BnView *view, const BnDentry *dentry, const char *name, const char *path,
                       const BnStat *stat, struct fuse_entry_param *out)
 {
-    BnNode *node = bn_nodes_bind(view->nodes, spot->dir, name, stat);
+    BnNode *node = bn_nodes_bind(view->nodes, dentry->dir, name, stat);
     if (!node)
         return NULL;
 
@@ -82,16 +82,16 @@ BnNode *bn_tell_found(BnView *view, const BnSpot *spot, const char *name, const 
     out->attr.st_ino = bn_tell_inode(view, node, out->attr.st_ino);
     if (!current)
         return node;
-    out->entry_timeout = name_timeout(spot);
+    out->entry_timeout = name_timeout(dentry);
     if (out->entry_timeout > 0)
-        out->attr_timeout = attr_timeout(view, node, is_dir ? node : spot->dir, &out->attr);
+        out->attr_timeout = attr_timeout(view, node, is_dir ? node : dentry->dir, &out->attr);
     return node;
 }
 
-void bn_tell_missing(BnView *view, const BnSpot *spot, struct fuse_entry_param *out)
+void bn_tell_missing(BnView *view, const BnDentry *dentry, struct fuse_entry_param *out)
 {
-    bn_nodes_unbind(view->nodes, spot->dir, spot->name, NULL);
-    *out = (struct fuse_entry_param){.entry_timeout = name_timeout(spot)};
+    bn_nodes_unbind(view->nodes, dentry->dir, dentry->name, NULL);
+    *out = (struct fuse_entry_param){.entry_timeout = name_timeout(dentry)};
 }
 
 int bn_tell_fixed(BnView *view, const BnFixed *place, struct fuse_entry_param *out)

@@ -4,13 +4,13 @@
 #include "fs/view/request.h"
 
 /*
- * Counts one lookup of `name` in the spot's directory, which `stat` describes and which stands at
+ * Counts one lookup of `name` in the dentry's directory, which `stat` describes and which stands at
  * `path`. Returns the node, held; or NULL, for a directory that a bind mount puts beneath itself.
  */
-BnNode *bn_tell_found(BnView *view, const BnSpot *spot, const char *name, const char *path,
+BnNode *bn_tell_found(BnView *view, const BnDentry *dentry, const char *name, const char *path,
                       const BnStat *stat, struct fuse_entry_param *out);
-/* That the spot's name does not exist. */
-void bn_tell_missing(BnView *view, const BnSpot *spot, struct fuse_entry_param *out);
+/* That the dentry's name does not exist. */
+void bn_tell_missing(BnView *view, const BnDentry *dentry, struct fuse_entry_param *out);
 int bn_tell_fixed(BnView *view, const BnFixed *place, struct fuse_entry_param *out);
 
 /* Replies with `entry` or with the error. A lookup that the kernel never got is taken back. */

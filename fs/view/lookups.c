@@ -8,28 +8,29 @@
 static int look_in_store(BnRequest *request, fuse_ino_t parent, const char *name,
                          struct fuse_entry_param *entry)
 {
-    g_auto(BnSpot) spot = {0};
-    int result = bn_request_spot(request, parent, name, &spot);
+    g_auto(BnDentry) dentry = {0};
+    int result = bn_request_dentry(request, parent, name, &dentry);
     if (result < 0)
         return result;
 
     /* Asked apart from its directory, so that a directory that has gone is no missing name. */
-    g_autofree char *dir = bn_path_parent(spot.path);
+    g_autofree char *dir = bn_path_parent(dentry.path);
     BnChild child = {.name = name};
-    result = spot.store->ops->stat_children(spot.store, dir, &child, 1);
+    result = dentry.store->ops->stat_children(dentry.store, dir, &child, 1);
     if (result < 0)
         return result == -ENOENT ? -ESTALE : bn_path_error(result);
 
     result = child.error;
     if (result == 0)
-        result = bn_gate_see(spot.gate, &request->ask, spot.path, S_ISDIR(child.stat.st.st_mode));
+        result =
+            bn_gate_see(dentry.gate, &request->ask, dentry.path, S_ISDIR(child.stat.st.st_mode));
     if (result == -ENOENT) {
-        bn_tell_missing(request->view, &spot, entry);
+        bn_tell_missing(request->view, &dentry, entry);
         return 0;
     }
     if (result < 0)
         return result;
-    BnNode *node = bn_tell_found(request->view, &spot, name, spot.path, &child.stat, entry);
+    BnNode *node = bn_tell_found(request->view, &dentry, name, dentry.path, &child.stat, entry);
     if (!bn_request_hold(request, node))
         return -ELOOP;
     node->fresh = entry->entry_timeout == BN_FOREVER && !S_ISDIR(node->type);

@@ -10,17 +10,17 @@ enum {
 };
 
 /* The kernel has dropped its listing for this change, so the watcher need not for its echo. */
-static void expect_echo(const BnSpot *spot, bool made)
+static void expect_echo(const BnDentry *dentry, bool made)
 {
-    if (!bn_store_is_draft(spot->store))
-        spot->dir->last_own = bn_event_digest(spot->name, made);
+    if (!bn_store_is_draft(dentry->store))
+        dentry->dir->last_own = bn_event_digest(dentry->name, made);
 }
 
-static int enter(BnRequest *request, const BnSpot *spot, const BnStat *stat,
+static int enter(BnRequest *request, const BnDentry *dentry, const BnStat *stat,
                  struct fuse_entry_param *entry, BnNode **node)
 {
-    expect_echo(spot, true);
-    *node = bn_tell_found(request->view, spot, spot->name, spot->path, stat, entry);
+    expect_echo(dentry, true);
+    *node = bn_tell_found(request->view, dentry, dentry->name, dentry->path, stat, entry);
     return bn_request_hold(request, *node) ? 0 : -ELOOP;
 }
 
@@ -28,26 +28,26 @@ int bn_names_make(BnRequest *request, fuse_ino_t dir, const char *name, BnMake w
                   struct fuse_entry_param *entry, BnNode **node)
 {
     BnView *view = request->view;
-    g_auto(BnSpot) spot = {0};
+    g_auto(BnDentry) dentry = {0};
     g_autoptr(BnFile) file = NULL;
     BnStat stat;
 
     what.uid = request->caller->uid;
     what.gid = request->caller->gid;
     what.give_away = view->gives_away && (what.uid != 0 || what.gid != view->gid);
-    int result = bn_request_spot_to_change(request, dir, name, &spot);
+    int result = bn_request_dentry_to_change(request, dir, name, &dentry);
     if (result == 0)
-        result = bn_gate_make(spot.gate, &request->ask, spot.path, &what);
+        result = bn_gate_make(dentry.gate, &request->ask, dentry.path, &what);
     if (result < 0)
         return result;
 
-    spot.dir->making = bn_name_digest(name);
-    result = bn_path_error(spot.store->ops->make(spot.store, spot.path, &what, &stat, &file));
+    dentry.dir->making = bn_name_digest(name);
+    result = bn_path_error(dentry.store->ops->make(dentry.store, dentry.path, &what, &stat, &file));
     if (result == 0)
-        result = enter(request, &spot, &stat, entry, node);
-    spot.dir->making = 0;
+        result = enter(request, &dentry, &stat, entry, node);
+    dentry.dir->making = 0;
     if (result == 0 && file) {
-        bn_files_adopt(view->files, *node, spot.path, file);
+        bn_files_adopt(view->files, *node, dentry.path, file);
         bn_watcher_want_sweep(view->watcher);
     }
     return result;
@@ -146,34 +146,34 @@ static int link_name(fuse_req_t req, fuse_ino_t ino, fuse_ino_t dir, const char 
                      struct fuse_entry_param *entry)
 {
     g_auto(BnRequest) request = bn_request_begin_alone(req, "link");
-    g_auto(BnSpot) spot = {0};
+    g_auto(BnDentry) dentry = {0};
     g_auto(BnTarget) old = {0};
     BnNode *node;
     BnStat stat;
 
-    int result = bn_request_spot_to_change(&request, dir, name, &spot);
+    int result = bn_request_dentry_to_change(&request, dir, name, &dentry);
     if (result == 0)
         result =
             bn_view_made_up(request.view, ino) ? -EXDEV : bn_request_target(&request, ino, &old);
     if (result < 0)
         return result;
-    if (old.node->gate != spot.gate)
+    if (old.node->gate != dentry.gate)
         return -EXDEV;
     if (!old.paths[0])
         return -ENOENT;
-    result = bn_gate_link(spot.gate, &request.ask, &old.subject, spot.path);
+    result = bn_gate_link(dentry.gate, &request.ask, &old.subject, dentry.path);
     if (result < 0)
         return result;
 
-    spot.dir->making = bn_name_digest(name);
-    result = bn_path_error(spot.store->ops->link(spot.store, old.paths[0], spot.path));
+    dentry.dir->making = bn_name_digest(name);
+    result = bn_path_error(dentry.store->ops->link(dentry.store, old.paths[0], dentry.path));
     if (result == 0)
-        result = spot.store->ops->stat(spot.store, spot.path, &stat);
+        result = dentry.store->ops->stat(dentry.store, dentry.path, &stat);
     if (result == 0)
-        result = enter(&request, &spot, &stat, entry, &node);
-    spot.dir->making = 0;
+        result = enter(&request, &dentry, &stat, entry, &node);
+    dentry.dir->making = 0;
     if (result == 0)
-        drop_original(request.view, spot.store, node);
+        drop_original(request.view, dentry.store, node);
     return result;
 }
 
@@ -189,33 +189,33 @@ static void on_link(fuse_req_t req, fuse_ino_t ino, fuse_ino_t dir, const char *
  * Someone may still use the file that is about to lose its name, and only FORGET will tell. With
  * no descriptor to spare the name stays, or that user's data would be gone.
  */
-static int keep_alive(BnRequest *request, const BnSpot *spot)
+static int keep_alive(BnRequest *request, const BnDentry *dentry)
 {
     BnView *view = request->view;
-    BnNode *node = bn_request_hold(request, bn_nodes_child(view->nodes, spot->dir, spot->name));
+    BnNode *node = bn_request_hold(request, bn_nodes_child(view->nodes, dentry->dir, dentry->name));
 
     if (!node)
         return 0;
-    int result = bn_files_keep_removed(view->files, node, spot->path);
+    int result = bn_files_keep_removed(view->files, node, dentry->path);
     return result == -EMFILE || result == -ENFILE || result == -ENOMEM ? result : 0;
 }
 
 static int remove_name(fuse_req_t req, fuse_ino_t dir, const char *name, bool is_dir)
 {
     g_auto(BnRequest) request = bn_request_begin(req, is_dir ? "rmdir" : "unlink");
-    g_auto(BnSpot) spot = {0};
-    int result = bn_request_spot_to_change(&request, dir, name, &spot);
+    g_auto(BnDentry) dentry = {0};
+    int result = bn_request_dentry_to_change(&request, dir, name, &dentry);
 
     if (result == 0)
-        result = bn_gate_remove(spot.gate, &request.ask, spot.path, is_dir);
+        result = bn_gate_remove(dentry.gate, &request.ask, dentry.path, is_dir);
     if (result == 0)
-        result = keep_alive(&request, &spot);
+        result = keep_alive(&request, &dentry);
     if (result == 0)
-        result = bn_path_error(spot.store->ops->remove(spot.store, spot.path, is_dir));
+        result = bn_path_error(dentry.store->ops->remove(dentry.store, dentry.path, is_dir));
     if (result < 0)
         return result;
-    expect_echo(&spot, false);
-    bn_nodes_unbind(request.view->nodes, spot.dir, name, NULL);
+    expect_echo(&dentry, false);
+    bn_nodes_unbind(request.view->nodes, dentry.dir, name, NULL);
     return 0;
 }
 
@@ -229,12 +229,12 @@ static void on_rmdir(fuse_req_t req, fuse_ino_t dir, const char *name)
     fuse_reply_err(req, -remove_name(req, dir, name, true));
 }
 
-static void drop_original_at(BnView *view, const BnSpot *spot)
+static void drop_original_at(BnView *view, const BnDentry *dentry)
 {
-    BnNode *node = bn_nodes_child(view->nodes, spot->dir, spot->name);
+    BnNode *node = bn_nodes_child(view->nodes, dentry->dir, dentry->name);
 
     if (node)
-        drop_original(view, spot->store, node);
+        drop_original(view, dentry->store, node);
     bn_nodes_release(view->nodes, node);
 }
 
@@ -242,13 +242,13 @@ static int rename_name(fuse_req_t req, fuse_ino_t from_dir, const char *from_nam
                        fuse_ino_t to_dir, const char *to_name, unsigned flags)
 {
     g_auto(BnRequest) request = bn_request_begin_alone(req, "rename");
-    g_auto(BnSpot) from = {0};
-    g_auto(BnSpot) to = {0};
+    g_auto(BnDentry) from = {0};
+    g_auto(BnDentry) to = {0};
     bool exchange = flags & RENAME_EXCHANGE;
 
-    int result = bn_request_spot_to_change(&request, from_dir, from_name, &from);
+    int result = bn_request_dentry_to_change(&request, from_dir, from_name, &from);
     if (result == 0)
-        result = bn_request_spot_to_change(&request, to_dir, to_name, &to);
+        result = bn_request_dentry_to_change(&request, to_dir, to_name, &to);
     if (result == 0)
         result = from.gate == to.gate ? 0 : -EXDEV;
     if (result == 0)

@@ -12,11 +12,11 @@ typedef struct {
     GArray *counted; /* the nodes whose lookups the reply stands for */
 } Reply;
 
-/* The directory that is read. A guard has no store, and so no spot. */
+/* The directory that is read. A guard has no store, and so no dentry. */
 typedef struct {
     BnRequest *request;
     const BnFixed *place;
-    BnSpot spot;
+    BnDentry dentry;
 } Source;
 
 static size_t size_of(const Reply *reply, const char *name)
@@ -37,8 +37,8 @@ static bool is_shown(const Source *source, const BnEntry *entry)
     if (source->place && !bn_fixed_passes(source->place, entry->name))
         return false;
 
-    g_autofree char *path = bn_path_join(source->spot.path, entry->name);
-    return bn_gate_see(source->spot.gate, &source->request->ask, path, S_ISDIR(entry->type)) == 0;
+    g_autofree char *path = bn_path_join(source->dentry.path, entry->name);
+    return bn_gate_see(source->dentry.gate, &source->request->ask, path, S_ISDIR(entry->type)) == 0;
 }
 
 static int list(const Source *source, fuse_ino_t ino, BnListing **out)
@@ -46,10 +46,10 @@ static int list(const Source *source, fuse_ino_t ino, BnListing **out)
     BnListings *listings = source->request->view->listings;
     uint64_t serial = bn_listings_serial(listings);
     g_autoptr(GPtrArray) entries = NULL;
-    BnStore *store = source->spot.store;
+    BnStore *store = source->dentry.store;
 
     if (store) {
-        int result = store->ops->list(store, source->spot.path, &entries);
+        int result = store->ops->list(store, source->dentry.path, &entries);
         if (result < 0)
             return result == -ENOENT ? -ESTALE : bn_path_error(result);
     } else {
@@ -77,7 +77,8 @@ static struct fuse_entry_param name_alone(const BnEntry *listed)
 static bool was_just_looked_up(const Source *source, const BnEntry *listed)
 {
     BnNodes *nodes = source->request->view->nodes;
-    BnNode *node = source->spot.dir ? bn_nodes_child(nodes, source->spot.dir, listed->name) : NULL;
+    BnNode *node =
+        source->dentry.dir ? bn_nodes_child(nodes, source->dentry.dir, listed->name) : NULL;
     bool fresh = node && atomic_exchange(&node->fresh, false) && node->id.ino == listed->ino;
 
     bn_nodes_release(nodes, node);
@@ -100,19 +101,19 @@ static bool look_up(const Source *source, const BnEntry *listed, const BnChild *
     if (child->error < 0 || (child->stat.st.st_mode & S_IFMT) != listed->type)
         return true;
     g_autofree char *path =
-        S_ISDIR(listed->type) ? bn_path_join(source->spot.path, listed->name) : NULL;
+        S_ISDIR(listed->type) ? bn_path_join(source->dentry.path, listed->name) : NULL;
     bn_nodes_release(view->nodes,
-                     bn_tell_found(view, &source->spot, listed->name, path, &child->stat, entry));
+                     bn_tell_found(view, &source->dentry, listed->name, path, &child->stat, entry));
     return true;
 }
 
 static int stat_children(const Source *source, BnChild *children, size_t count)
 {
-    BnStore *store = source->spot.store;
+    BnStore *store = source->dentry.store;
     int result = 0;
 
     if (store && count > 0)
-        result = store->ops->stat_children(store, source->spot.path, children, count);
+        result = store->ops->stat_children(store, source->dentry.path, children, count);
     if (result != -EACCES)
         return result == -ENOENT ? -ESTALE : bn_path_error(result);
     for (size_t i = 0; i < count; i++)
@@ -170,7 +171,7 @@ static void add_dots(const Source *source, off_t offset, bool empty, Reply *repl
     BnView *view = source->request->view;
     struct fuse_entry_param entry = {.attr.st_mode = S_IFDIR};
     const BnFixed *place = source->place;
-    BnNode *dir = source->spot.dir;
+    BnNode *dir = source->dentry.dir;
 
     entry.attr.st_ino = inode_of(view, dir, place);
     if (offset < 1)
@@ -213,10 +214,10 @@ static int read_dir(fuse_ino_t ino, off_t offset, Reply *reply)
     int result = 0;
 
     if (!source.place || source.place->gate)
-        result = bn_request_spot(&request, ino, "", &source.spot);
+        result = bn_request_dentry(&request, ino, "", &source.dentry);
     if (result == 0)
         result = fill(&source, ino, offset, reply);
-    bn_spot_clear(&source.spot);
+    bn_dentry_clear(&source.dentry);
     return result;
 }
 

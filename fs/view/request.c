@@ -93,32 +93,32 @@ int bn_request_refuse(BnRequest *request, const BnFixed *place, const char *name
     return bn_gate_guard(setup->audit, &request->ask, path, writes);
 }
 
-void bn_spot_clear(BnSpot *spot)
+void bn_dentry_clear(BnDentry *dentry)
 {
-    g_clear_pointer(&spot->path, g_free);
+    g_clear_pointer(&dentry->path, g_free);
 }
 
 /* Whether the directory's path still leads to it, and not to one that the host put in its place. */
-static int check_directory(BnRequest *request, BnSpot *spot)
+static int check_directory(BnRequest *request, BnDentry *dentry)
 {
-    g_autofree char *path = bn_nodes_path(request->view->nodes, spot->dir, "");
+    g_autofree char *path = bn_nodes_path(request->view->nodes, dentry->dir, "");
     BnStat stat;
 
     if (!path)
         return -ESTALE;
-    if (spot->dir->watch == BN_WATCH_UNTRIED)
-        bn_watcher_add(request->view->watcher, spot->dir, path);
-    if (bn_nodes_fixed(request->view->nodes, spot->dir->number))
+    if (dentry->dir->watch == BN_WATCH_UNTRIED)
+        bn_watcher_add(request->view->watcher, dentry->dir, path);
+    if (bn_nodes_fixed(request->view->nodes, dentry->dir->number))
         return 0;
 
-    int result = spot->store->ops->stat(spot->store, path, &stat);
-    if (result == -ENOENT || (result == 0 && !bn_id_equal(&stat.id, &spot->dir->id)))
+    int result = dentry->store->ops->stat(dentry->store, path, &stat);
+    if (result == -ENOENT || (result == 0 && !bn_id_equal(&stat.id, &dentry->dir->id)))
         return -ESTALE;
     return bn_path_error(result);
 }
 
-static int find_spot(BnRequest *request, fuse_ino_t dir, const char *name, bool changes,
-                     BnSpot *out)
+static int find_dentry(BnRequest *request, fuse_ino_t dir, const char *name, bool changes,
+                       BnDentry *out)
 {
     const BnFixed *place = bn_nodes_fixed(request->view->nodes, dir);
     int result = *name ? bn_name_check(name) : 0;
@@ -143,14 +143,14 @@ static int find_spot(BnRequest *request, fuse_ino_t dir, const char *name, bool 
     return result;
 }
 
-int bn_request_spot(BnRequest *request, fuse_ino_t dir, const char *name, BnSpot *out)
+int bn_request_dentry(BnRequest *request, fuse_ino_t dir, const char *name, BnDentry *out)
 {
-    return find_spot(request, dir, name, false, out);
+    return find_dentry(request, dir, name, false, out);
 }
 
-int bn_request_spot_to_change(BnRequest *request, fuse_ino_t dir, const char *name, BnSpot *out)
+int bn_request_dentry_to_change(BnRequest *request, fuse_ino_t dir, const char *name, BnDentry *out)
 {
-    return find_spot(request, dir, name, true, out);
+    return find_dentry(request, dir, name, true, out);
 }
 
 void bn_target_clear(BnTarget *target)

@@ -42,15 +42,16 @@ typedef struct {
     const char *name;
     char *path;
     unsigned epoch; /* the directory's, before anything was read from it */
-} BnSpot;
+} BnDentry;
 
-void bn_spot_clear(BnSpot *spot);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(BnSpot, bn_spot_clear)
+void bn_dentry_clear(BnDentry *dentry);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(BnDentry, bn_dentry_clear)
 
-/* With "" for `name` the spot is the directory itself. A name that a guard decides is refused. */
-int bn_request_spot(BnRequest *request, fuse_ino_t dir, const char *name, BnSpot *out);
+/* With "" for `name` the dentry is the directory itself. A name that a guard decides is refused. */
+int bn_request_dentry(BnRequest *request, fuse_ino_t dir, const char *name, BnDentry *out);
 /* The same for a change, which cannot wait for the watcher to hear that the directory has moved. */
-int bn_request_spot_to_change(BnRequest *request, fuse_ino_t dir, const char *name, BnSpot *out);
+int bn_request_dentry_to_change(BnRequest *request, fuse_ino_t dir, const char *name,
+                                BnDentry *out);
 
 /*
  * A store's error, for the kernel. A link or a file on the way to a node means that the host has

@@ -53,13 +53,13 @@ static void add_drafts(JsonBuilder *json, const GArray *shelves, int64_t now)
     json_builder_set_member_name(json, "drafts");
     json_builder_begin_array(json);
     for (guint i = 0; i < shelves->len; i++) {
-        const Shelf *shelf = &g_array_index(shelves, Shelf, i);
+        const Shelf *locked = &g_array_index(shelves, Shelf, i);
 
-        for (guint j = 0; j < shelf->drafts->len; j++) {
-            const BnDraftInfo *draft = shelf->drafts->pdata[j];
+        for (guint j = 0; j < locked->drafts->len; j++) {
+            const BnDraftInfo *draft = locked->drafts->pdata[j];
             json_builder_begin_object(json);
             bn_json_text(json, "name", draft->name);
-            bn_json_text(json, "workspace", shelf->workspace);
+            bn_json_text(json, "workspace", locked->workspace);
             bn_json_int(json, "size", (gint64)draft->size);
             bn_json_int(json, "age", MAX(now - draft->created, 0));
             bn_json_int(json, "created", draft->created);
@@ -110,25 +110,25 @@ static void print_drafts(const GArray *shelves, int64_t now)
     }
     print_row(width, "DRAFT", "SIZE", "AGE", "MOUNTED", "WORKSPACE");
     for (guint i = 0; i < shelves->len; i++) {
-        const Shelf *shelf = &g_array_index(shelves, Shelf, i);
+        const Shelf *locked = &g_array_index(shelves, Shelf, i);
 
-        for (guint j = 0; j < shelf->drafts->len; j++) {
-            const BnDraftInfo *draft = shelf->drafts->pdata[j];
+        for (guint j = 0; j < locked->drafts->len; j++) {
+            const BnDraftInfo *draft = locked->drafts->pdata[j];
             g_autofree char *size = g_format_size_full(draft->size, G_FORMAT_SIZE_IEC_UNITS);
             g_autofree char *age = format_age(now - draft->created);
 
             print_row(width, draft->name, size, age, draft->in_use ? "yes" : "no",
-                      shelf->workspace);
+                      locked->workspace);
         }
     }
 }
 
 static void shelf_clear(void *data)
 {
-    Shelf *shelf = data;
+    Shelf *locked = data;
 
-    g_free(shelf->workspace);
-    g_ptr_array_unref(shelf->drafts);
+    g_free(locked->workspace);
+    g_ptr_array_unref(locked->drafts);
 }
 
 /* Of one workspace, or of all if `only` is NULL. */
@@ -147,8 +147,8 @@ static bool find_drafts(const BnWorkspace *only, GArray *shelves, GError **error
         if (!drafts)
             return false;
         if (drafts->len > 0) {
-            Shelf shelf = {g_strdup(workspace->path), g_steal_pointer(&drafts)};
-            g_array_append_val(shelves, shelf);
+            Shelf locked = {g_strdup(workspace->path), g_steal_pointer(&drafts)};
+            g_array_append_val(shelves, locked);
         }
     }
     return workspaces != NULL;

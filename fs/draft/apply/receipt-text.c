@@ -46,11 +46,11 @@ GString *bn_receipt_format(const BnReceipt *receipt)
     bn_line_end(text, start);
     for (guint i = 0; i < receipt->steps->len; i++)
         write_step(text, receipt->steps->pdata[i]);
-    for (guint i = 0; i < receipt->litter->len; i++) {
-        const BnLitter *litter = receipt->litter->pdata[i];
-        start = begin_line(text, "litter", litter->layer, litter->path);
-        bn_line_add_number(text, litter->mode);
-        bn_line_add_text(text, litter->lock);
+    for (guint i = 0; i < receipt->temporaries->len; i++) {
+        const BnTemporary *temporary = receipt->temporaries->pdata[i];
+        start = begin_line(text, "litter", temporary->layer, temporary->path);
+        bn_line_add_number(text, temporary->mode);
+        bn_line_add_text(text, temporary->lock);
         bn_line_end(text, start);
     }
     return text;
@@ -132,8 +132,8 @@ static bool read_line(char *fields, void *data)
     }
     if (!layer || !g_str_equal(word, "litter"))
         return false;
-    BnLitter *litter = bn_receipt_add_litter(receipt, layer, path);
-    return take_mode(&fields, &litter->mode) && take_copy(&fields, &litter->lock);
+    BnTemporary *temporary = bn_receipt_add_temporary(receipt, layer, path);
+    return take_mode(&fields, &temporary->mode) && take_copy(&fields, &temporary->lock);
 }
 
 static bool starts_with(const char *text, size_t size, const char *prefix)

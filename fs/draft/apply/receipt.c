@@ -19,13 +19,13 @@ static void step_free(void *data)
     g_free(step);
 }
 
-static void litter_free(void *data)
+static void temporary_free(void *data)
 {
-    BnLitter *litter = data;
+    BnTemporary *temporary = data;
 
-    g_free(litter->path);
-    g_free(litter->lock);
-    g_free(litter);
+    g_free(temporary->path);
+    g_free(temporary->lock);
+    g_free(temporary);
 }
 
 BnReceipt *bn_receipt_new(void)
@@ -33,7 +33,7 @@ BnReceipt *bn_receipt_new(void)
     BnReceipt *receipt = g_new0(BnReceipt, 1);
 
     receipt->steps = g_ptr_array_new_with_free_func(step_free);
-    receipt->litter = g_ptr_array_new_with_free_func(litter_free);
+    receipt->temporaries = g_ptr_array_new_with_free_func(temporary_free);
     return receipt;
 }
 
@@ -42,7 +42,7 @@ void bn_receipt_free(BnReceipt *receipt)
     if (!receipt)
         return;
     g_ptr_array_unref(receipt->steps);
-    g_ptr_array_unref(receipt->litter);
+    g_ptr_array_unref(receipt->temporaries);
     g_clear_pointer(&receipt->dir, bn_root_unref);
     g_free(receipt);
 }
@@ -57,14 +57,14 @@ BnStep *bn_receipt_add_step(BnReceipt *receipt, const BnLayer *layer, const char
     return step;
 }
 
-BnLitter *bn_receipt_add_litter(BnReceipt *receipt, const BnLayer *layer, const char *path)
+BnTemporary *bn_receipt_add_temporary(BnReceipt *receipt, const BnLayer *layer, const char *path)
 {
-    BnLitter *litter = g_new0(BnLitter, 1);
+    BnTemporary *temporary = g_new0(BnTemporary, 1);
 
-    litter->layer = layer;
-    litter->path = g_strdup(path);
-    g_ptr_array_add(receipt->litter, litter);
-    return litter;
+    temporary->layer = layer;
+    temporary->path = g_strdup(path);
+    g_ptr_array_add(receipt->temporaries, temporary);
+    return temporary;
 }
 
 static bool load(BnReceipt *receipt, const BnDraft *draft, GBytes *bytes, GError **error)

@@ -33,7 +33,7 @@ typedef struct {
     char *path;
     mode_t mode; /* the mode to give back to a directory; 0 for a temporary name to remove */
     char *lock;  /* one of git's locks, which is ours if it is the same inode as `path`; or NULL */
-} BnLitter;
+} BnTemporary;
 
 typedef struct {
     BnRoot *parent;
@@ -41,8 +41,8 @@ typedef struct {
     BnRoot *dir;
     uint64_t begun; /* nanoseconds since the epoch */
     bool undoing;
-    GPtrArray *steps;  /* BnStep, oldest first */
-    GPtrArray *litter; /* BnLitter */
+    GPtrArray *steps;       /* BnStep, oldest first */
+    GPtrArray *temporaries; /* BnTemporary */
 } BnReceipt;
 
 /* An empty one that has no directory, and so cannot be saved. */
@@ -54,7 +54,7 @@ void bn_receipt_free(BnReceipt *receipt);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(BnReceipt, bn_receipt_free)
 
 BnStep *bn_receipt_add_step(BnReceipt *receipt, const BnLayer *layer, const char *path);
-BnLitter *bn_receipt_add_litter(BnReceipt *receipt, const BnLayer *layer, const char *path);
+BnTemporary *bn_receipt_add_temporary(BnReceipt *receipt, const BnLayer *layer, const char *path);
 int bn_receipt_save(const BnReceipt *receipt);
 int bn_receipt_remove(const BnReceipt *receipt);
 /* Removes the backups that no step names. */

@@ -118,7 +118,7 @@ static int resolve(BnStep *step)
 bool bn_receipt_recover(BnReceipt *receipt, GError **error)
 {
     GPtrArray *steps = receipt->steps;
-    bool dirty = receipt->litter->len > 0;
+    bool dirty = receipt->temporaries->len > 0;
     guint kept = 0;
 
     if (!bn_transfer_tidy(receipt, error))

@@ -25,8 +25,8 @@ void bn_sighting_clear(BnSighting *sighting);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(BnSighting, bn_sighting_clear)
 
 /*
- * After a run that stopped part of the way: takes back its litter, and keeps only the steps that it
- * took. A receipt that is left with none is removed.
+ * After a run that stopped part of the way: takes back its temporaries, and keeps only the steps
+ * that it took. A receipt that is left with none is removed.
  */
 bool bn_receipt_recover(BnReceipt *receipt, GError **error);
 /* The same for whichever receipts the draft has. */

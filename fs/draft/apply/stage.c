@@ -172,10 +172,10 @@ static int announce(BnTransfer *transfer, BnMove *move, const char *name, GHashT
         return result;
     if ((stat.st.st_mode & SEARCH_AND_WRITE) != SEARCH_AND_WRITE && stat.st.st_uid == geteuid() &&
         g_hash_table_add(lifted, bn_layer_key(move->layer, dir)))
-        bn_receipt_add_litter(transfer->receipt, move->layer, dir)->mode = stat.st.st_mode;
+        bn_receipt_add_temporary(transfer->receipt, move->layer, dir)->mode = stat.st.st_mode;
     if (move->new_mode || lock) {
         move->staged = bn_path_join(dir, name);
-        bn_receipt_add_litter(transfer->receipt, move->layer, move->staged)->lock =
+        bn_receipt_add_temporary(transfer->receipt, move->layer, move->staged)->lock =
             g_steal_pointer(&lock);
     }
     return 0;
@@ -264,8 +264,8 @@ static bool announce_all(BnTransfer *transfer, GError **error)
     if (result < 0)
         return bn_fail_errno(error, result, "cannot write to %s", bn_root_path(receipt->dir));
 
-    for (guint i = 0; i < receipt->litter->len; i++) {
-        const BnLitter *dir = receipt->litter->pdata[i];
+    for (guint i = 0; i < receipt->temporaries->len; i++) {
+        const BnTemporary *dir = receipt->temporaries->pdata[i];
         result = dir->mode ? set_mode(dir->layer->host, dir->path, dir->mode | S_IRWXU) : 0;
         if (result < 0)
             return bn_layer_fail(error, result, "write to", dir->layer, dir->path);
@@ -296,38 +296,38 @@ bool bn_transfer_stage(BnTransfer *transfer, GError **error)
             return bn_layer_fail(error, result, "write", move->layer, move->path);
         /* A new directory stays open to us until all that it holds is in it. */
         if (move->staged && S_ISDIR(move->new_mode) && (move->new_mode & S_IRWXU) != S_IRWXU)
-            bn_receipt_add_litter(transfer->receipt, move->layer, move->path)->mode =
+            bn_receipt_add_temporary(transfer->receipt, move->layer, move->path)->mode =
                 move->new_mode;
         bn_progress_report(transfer->progress, "Writing", i + 1, moves->len);
     }
     return true;
 }
 
-static int take_back(const BnLitter *litter)
+static int take_back(const BnTemporary *temporary)
 {
-    BnRoot *host = litter->layer->host;
+    BnRoot *host = temporary->layer->host;
     BnStat stat;
     BnStat lock;
 
-    if (bn_root_stat(host, litter->path, &stat) < 0)
+    if (bn_root_stat(host, temporary->path, &stat) < 0)
         return 0;
-    if (litter->mode)
-        return stat.st.st_mode == (litter->mode | S_IRWXU)
-                   ? set_mode(host, litter->path, litter->mode)
+    if (temporary->mode)
+        return stat.st.st_mode == (temporary->mode | S_IRWXU)
+                   ? set_mode(host, temporary->path, temporary->mode)
                    : 0;
 
     int result = 0;
-    if (litter->lock && bn_root_stat(host, litter->lock, &lock) == 0 &&
+    if (temporary->lock && bn_root_stat(host, temporary->lock, &lock) == 0 &&
         bn_id_equal(&stat.id, &lock.id))
-        result = bn_root_remove(host, litter->lock, false);
-    return result < 0 ? result : bn_root_remove(host, litter->path, S_ISDIR(stat.st.st_mode));
+        result = bn_root_remove(host, temporary->lock, false);
+    return result < 0 ? result : bn_root_remove(host, temporary->path, S_ISDIR(stat.st.st_mode));
 }
 
 /* Names before modes, and a directory's mode before that of the one it is in. */
-static int compare_litter(const void *a, const void *b)
+static int compare_temporaries(const void *a, const void *b)
 {
-    const BnLitter *one = *(BnLitter *const *)a;
-    const BnLitter *other = *(BnLitter *const *)b;
+    const BnTemporary *one = *(BnTemporary *const *)a;
+    const BnTemporary *other = *(BnTemporary *const *)b;
 
     if (!one->mode != !other->mode)
         return one->mode ? 1 : -1;
@@ -336,13 +336,13 @@ static int compare_litter(const void *a, const void *b)
 
 bool bn_transfer_tidy(BnReceipt *receipt, GError **error)
 {
-    g_ptr_array_sort(receipt->litter, compare_litter);
-    for (guint i = 0; i < receipt->litter->len; i++) {
-        const BnLitter *litter = receipt->litter->pdata[i];
-        int result = take_back(litter);
+    g_ptr_array_sort(receipt->temporaries, compare_temporaries);
+    for (guint i = 0; i < receipt->temporaries->len; i++) {
+        const BnTemporary *temporary = receipt->temporaries->pdata[i];
+        int result = take_back(temporary);
         if (result < 0)
-            return bn_layer_fail(error, result, "tidy up", litter->layer, litter->path);
+            return bn_layer_fail(error, result, "tidy up", temporary->layer, temporary->path);
     }
-    g_ptr_array_set_size(receipt->litter, 0);
+    g_ptr_array_set_size(receipt->temporaries, 0);
     return true;
 }

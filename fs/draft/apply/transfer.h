@@ -56,7 +56,7 @@ bool bn_transfer_commit(BnTransfer *transfer, GError **error);
 /* Takes the moves, durably. It stops at a path that the host has changed meanwhile. */
 bool bn_transfer_run(BnTransfer *transfer, GError **error);
 
-/* Takes back the receipt's litter, whoever left it. The receipt is not saved. */
+/* Takes back the receipt's temporaries, whoever left it. The receipt is not saved. */
 bool bn_transfer_tidy(BnReceipt *receipt, GError **error);
 
 void bn_progress_report(const BnProgress *progress, const char *phase, unsigned done,

@@ -14,36 +14,36 @@ typedef struct {
     BnId id; /* of the first file that was seen at the path */
 } Claim;
 
-struct BnMade {
+struct BnClaims {
     BnStore *store;
-    GHashTable *claims; /* by path */
+    GHashTable *by_path;
     guint prune_at;
 };
 
-BnMade *bn_made_new(BnStore *store)
+BnClaims *bn_claims_new(BnStore *store)
 {
-    BnMade *made = g_new(BnMade, 1);
+    BnClaims *claims = g_new(BnClaims, 1);
 
-    *made = (BnMade){store, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-                     FIRST_PRUNING};
-    return made;
+    *claims = (BnClaims){store, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+                         FIRST_PRUNING};
+    return claims;
 }
 
-void bn_made_free(BnMade *made)
+void bn_claims_free(BnClaims *claims)
 {
-    g_hash_table_unref(made->claims);
-    g_free(made);
+    g_hash_table_unref(claims->by_path);
+    g_free(claims);
 }
 
-BnMaker bn_made_by(BnMade *made, const char *path)
+BnMaker bn_claims_maker(BnClaims *claims, const char *path)
 {
     BnStat stat;
-    int result = made->store->ops->stat(made->store, path, &stat);
+    int result = claims->store->ops->stat(claims->store, path, &stat);
 
     if (bn_is_missing(result))
         return BN_MAKER_NONE;
 
-    Claim *claim = g_hash_table_lookup(made->claims, path);
+    Claim *claim = g_hash_table_lookup(claims->by_path, path);
     if (result < 0 || !claim)
         return BN_MAKER_HOST;
     if (!claim->bound && (gint64)(stat.id.birth / 1000) <= claim->time + CLAIM_MICROSECONDS) {
@@ -53,38 +53,38 @@ BnMaker bn_made_by(BnMade *made, const char *path)
     return claim->bound && bn_id_equal(&claim->id, &stat.id) ? BN_MAKER_VIEW : BN_MAKER_HOST;
 }
 
-static gboolean is_spent(void *path, void *value, void *made)
+static gboolean is_spent(void *path, void *value, void *claims)
 {
     const Claim *claim = value;
 
     return g_get_real_time() > claim->time + CLAIM_MICROSECONDS &&
-           bn_made_by(made, path) == BN_MAKER_NONE;
+           bn_claims_maker(claims, path) == BN_MAKER_NONE;
 }
 
-void bn_made_claim(BnMade *made, const char *path)
+void bn_claims_add(BnClaims *claims, const char *path)
 {
-    if (bn_made_by(made, path) == BN_MAKER_HOST)
+    if (bn_claims_maker(claims, path) == BN_MAKER_HOST)
         return;
-    if (g_hash_table_size(made->claims) >= made->prune_at) {
-        g_hash_table_foreach_remove(made->claims, is_spent, made);
-        made->prune_at = FIRST_PRUNING + 2 * g_hash_table_size(made->claims);
+    if (g_hash_table_size(claims->by_path) >= claims->prune_at) {
+        g_hash_table_foreach_remove(claims->by_path, is_spent, claims);
+        claims->prune_at = FIRST_PRUNING + 2 * g_hash_table_size(claims->by_path);
     }
 
     Claim *claim = g_new0(Claim, 1);
     claim->time = g_get_real_time();
-    g_hash_table_replace(made->claims, g_strdup(path), claim);
+    g_hash_table_replace(claims->by_path, g_strdup(path), claim);
 }
 
-void bn_made_list(BnMade *made, const char *from, const char *to, GPtrArray *paths)
+void bn_claims_list(BnClaims *claims, const char *from, const char *to, GPtrArray *paths)
 {
     GHashTableIter iter;
     void *path;
 
-    g_hash_table_iter_init(&iter, made->claims);
+    g_hash_table_iter_init(&iter, claims->by_path);
     while (g_hash_table_iter_next(&iter, &path, NULL)) {
         const char *rest = bn_path_below(from, path);
 
-        if (rest && bn_made_by(made, path) == BN_MAKER_VIEW)
+        if (rest && bn_claims_maker(claims, path) == BN_MAKER_VIEW)
             g_ptr_array_add(paths, bn_path_join(to, rest));
     }
 }

@@ -6,7 +6,7 @@
 
 #include "fs/store/store.h"
 
-typedef struct BnMade BnMade;
+typedef struct BnClaims BnClaims;
 
 typedef enum {
     BN_MAKER_NONE, /* nothing is there */
@@ -14,13 +14,13 @@ typedef enum {
     BN_MAKER_HOST, /* also when in doubt */
 } BnMaker;
 
-BnMade *bn_made_new(BnStore *store);
-void bn_made_free(BnMade *made);
+BnClaims *bn_claims_new(BnStore *store);
+void bn_claims_free(BnClaims *claims);
 
-BnMaker bn_made_by(BnMade *made, const char *path);
+BnMaker bn_claims_maker(BnClaims *claims, const char *path);
 
 /* `path` is about to be made, or to be replaced. Nothing of the host's is claimed. */
-void bn_made_claim(BnMade *made, const char *path);
+void bn_claims_add(BnClaims *claims, const char *path);
 
 /* Adds to `paths` where the view's names beneath `from` would stand if it were renamed `to`. */
-void bn_made_list(BnMade *made, const char *from, const char *to, GPtrArray *paths);
+void bn_claims_list(BnClaims *claims, const char *from, const char *to, GPtrArray *paths);

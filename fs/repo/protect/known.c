@@ -27,7 +27,7 @@ struct BnKnownRepos {
 
     GMutex lock; /* guards the rest; the store is called under it */
     BnSourceSet *sources;
-    BnMade *made;
+    BnClaims *claims;
     /* Bits by directory. It only spares work: whatever it leads to is checked against the store. */
     GHashTable *dirs;
     gint64 expires_at;
@@ -35,7 +35,7 @@ struct BnKnownRepos {
     GString *scratch;
 };
 
-static const BnPart nothing = {BN_ROLE_NONE, NULL};
+static const BnPart nothing = {BN_PROTECT_NONE, NULL};
 
 BnKnownRepos *bn_known_repos_new(const BnGateSetup *setup)
 {
@@ -54,7 +54,7 @@ BnKnownRepos *bn_known_repos_new(const BnGateSetup *setup)
     }
     repos->store = setup->store;
     repos->sources = bn_sources_new(setup);
-    repos->made = bn_made_new(setup->store);
+    repos->claims = bn_claims_new(setup->store);
     repos->dirs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     repos->rebases = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     repos->scratch = g_string_new(NULL);
@@ -68,7 +68,7 @@ void bn_known_repos_free(BnKnownRepos *repos)
         return;
     g_strfreev(repos->own_trees);
     bn_sources_free(repos->sources);
-    bn_made_free(repos->made);
+    bn_claims_free(repos->claims);
     g_hash_table_unref(repos->dirs);
     g_hash_table_unref(repos->rebases);
     g_string_free(repos->scratch, TRUE);
@@ -80,7 +80,7 @@ static bool is_hosts(BnKnownRepos *repos, const char *dir, const char *name)
 {
     g_autofree char *path = bn_path_join(dir, name);
 
-    return bn_made_by(repos->made, path) == BN_MAKER_HOST;
+    return bn_claims_maker(repos->claims, path) == BN_MAKER_HOST;
 }
 
 /* Whether `dir` is, right now, a directory of this kind that the view did not make. */
@@ -195,14 +195,14 @@ static BnPart part_in_record(BnKnownRepos *repos, const char *path, const char *
     const char *end = strchrnul(rest, '/');
     g_autofree char *record = g_strndup(path, end - path);
 
-    if (bn_made_by(repos->made, record) != BN_MAKER_HOST)
-        return *end ? nothing : (BnPart){BN_ROLE_WAY, BN_WHAT_DIRECTORY};
+    if (bn_claims_maker(repos->claims, record) != BN_MAKER_HOST)
+        return *end ? nothing : (BnPart){BN_PROTECT_WAY, BN_WHAT_DIRECTORY};
     return bn_layout_record_part(*end ? end + 1 : end, is_foreign(repos, record));
 }
 
 static BnPart stricter(BnPart a, BnPart b)
 {
-    return b.role > a.role ? b : a;
+    return b.protection > a.protection ? b : a;
 }
 
 static BnPart part_in_dir(BnKnownRepos *repos, const char *dir, unsigned kinds, const char *path)
@@ -219,7 +219,7 @@ static BnPart part_in_dir(BnKnownRepos *repos, const char *dir, unsigned kinds, 
             part = part_in_record(repos, path, rest + strlen(records));
         if (kind == BN_DIR_GIT && !*dir && repos->lent)
             part = stricter(part, bn_layout_main_record_part(rest));
-        if (part.role > strictest.role && is_hosts_dir(repos, dir, kind))
+        if (part.protection > strictest.protection && is_hosts_dir(repos, dir, kind))
             strictest = part;
     }
     return strictest;
@@ -262,13 +262,13 @@ static BnPart part_by_sources(BnKnownRepos *repos, const char *path)
 
     for (guint i = 0; i < sources->len; i++) {
         const BnSource *source = sources->pdata[i];
-        BnPart part = {BN_ROLE_NONE, source->what};
+        BnPart part = {BN_PROTECT_NONE, source->what};
 
         if (bn_path_below(source->path, path))
-            part.role = BN_ROLE_PROTECTED;
+            part.protection = BN_PROTECT_ALL;
         else if (bn_path_below(path, source->path))
-            part.role = BN_ROLE_WAY;
-        if (part.role > strictest.role && is_hosts(repos, source->owner, ""))
+            part.protection = BN_PROTECT_WAY;
+        if (part.protection > strictest.protection && is_hosts(repos, source->owner, ""))
             strictest = part;
     }
     return strictest;
@@ -310,7 +310,7 @@ BnPart bn_known_repos_part(BnKnownRepos *repos, const char *path)
     BnPart part = part_by_layout(repos, path);
     part = stricter(part, part_by_sources(repos, path));
     if (is_hosts_dot_name(repos, path))
-        part = stricter(part, (BnPart){BN_ROLE_WAY, BN_WHAT_POINTER});
+        part = stricter(part, (BnPart){BN_PROTECT_WAY, BN_WHAT_POINTER});
     return part;
 }
 
@@ -339,7 +339,7 @@ void bn_known_repos_making(BnKnownRepos *repos, const char *path)
         return;
 
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&repos->lock);
-    bn_made_claim(repos->made, path);
+    bn_claims_add(repos->claims, path);
 }
 
 void bn_known_repos_renaming(BnKnownRepos *repos, const char *from, const char *to, bool exchange)
@@ -350,15 +350,15 @@ void bn_known_repos_renaming(BnKnownRepos *repos, const char *from, const char *
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&repos->lock);
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
 
-    bn_made_list(repos->made, from, to, paths);
+    bn_claims_list(repos->claims, from, to, paths);
     g_ptr_array_add(paths, g_strdup(to));
     if (exchange) {
-        bn_made_list(repos->made, to, from, paths);
+        bn_claims_list(repos->claims, to, from, paths);
         g_ptr_array_add(paths, g_strdup(from));
     }
     for (guint i = 0; i < paths->len; i++) {
         if (bn_layout_is_marker(paths->pdata[i]))
-            bn_made_claim(repos->made, paths->pdata[i]);
+            bn_claims_add(repos->claims, paths->pdata[i]);
     }
 }
 
@@ -371,7 +371,7 @@ GPtrArray *bn_known_repos_fresh_dirs(BnKnownRepos *repos)
     GHashTableIter iter;
     void *dir;
 
-    bn_made_list(repos->made, "", "", markers);
+    bn_claims_list(repos->claims, "", "", markers);
     for (guint i = 0; i < markers->len; i++) {
         const char *marker = markers->pdata[i];
         g_hash_table_add(dirs, bn_layout_kind_by_name(marker) ? g_strdup(marker)

@@ -12,49 +12,49 @@ typedef struct {
 } Row;
 
 static const Row git_rows[] = {
-    {"hooks", {BN_ROLE_PROTECTED, BN_WHAT_HOOKS}},
-    {"config", {BN_ROLE_CONFIG, BN_WHAT_CONFIG}},
-    {"config.worktree", {BN_ROLE_CONFIG, BN_WHAT_CONFIG}},
-    {"commondir", {BN_ROLE_PROTECTED, BN_WHAT_POINTER}},
-    {"objects/info/alternates", {BN_ROLE_PROTECTED, BN_WHAT_POINTER}},
-    {"objects/info", {BN_ROLE_WAY, BN_WHAT_DIRECTORY}},
-    {"objects", {BN_ROLE_PILLAR, BN_WHAT_DIRECTORY}},
-    {"refs", {BN_ROLE_PILLAR, BN_WHAT_DIRECTORY}},
-    {"modules", {BN_ROLE_WAY, BN_WHAT_DIRECTORY}},
-    {"worktrees", {BN_ROLE_WAY, BN_WHAT_DIRECTORY}},
+    {"hooks", {BN_PROTECT_ALL, BN_WHAT_HOOKS}},
+    {"config", {BN_PROTECT_CONFIG, BN_WHAT_CONFIG}},
+    {"config.worktree", {BN_PROTECT_CONFIG, BN_WHAT_CONFIG}},
+    {"commondir", {BN_PROTECT_ALL, BN_WHAT_POINTER}},
+    {"objects/info/alternates", {BN_PROTECT_ALL, BN_WHAT_POINTER}},
+    {"objects/info", {BN_PROTECT_WAY, BN_WHAT_DIRECTORY}},
+    {"objects", {BN_PROTECT_PILLAR, BN_WHAT_DIRECTORY}},
+    {"refs", {BN_PROTECT_PILLAR, BN_WHAT_DIRECTORY}},
+    {"modules", {BN_PROTECT_WAY, BN_WHAT_DIRECTORY}},
+    {"worktrees", {BN_PROTECT_WAY, BN_WHAT_DIRECTORY}},
     {0},
 };
 
 static const Row record_rows[] = {
-    {"commondir", {BN_ROLE_PROTECTED, BN_WHAT_POINTER}},
-    {"gitdir", {BN_ROLE_PROTECTED, BN_WHAT_POINTER}},
-    {"config.worktree", {BN_ROLE_CONFIG, BN_WHAT_CONFIG}},
-    {"modules", {BN_ROLE_WAY, BN_WHAT_DIRECTORY}},
-    {"", {BN_ROLE_PILLAR, BN_WHAT_DIRECTORY}},
+    {"commondir", {BN_PROTECT_ALL, BN_WHAT_POINTER}},
+    {"gitdir", {BN_PROTECT_ALL, BN_WHAT_POINTER}},
+    {"config.worktree", {BN_PROTECT_CONFIG, BN_WHAT_CONFIG}},
+    {"modules", {BN_PROTECT_WAY, BN_WHAT_DIRECTORY}},
+    {"", {BN_PROTECT_PILLAR, BN_WHAT_DIRECTORY}},
     {0},
 };
 
 static const Row main_record_rows[] = {
-    {"HEAD", {BN_ROLE_PROTECTED, BN_DETAIL_WORKTREE}},
-    {"index", {BN_ROLE_PROTECTED, BN_DETAIL_WORKTREE}},
+    {"HEAD", {BN_PROTECT_ALL, BN_DETAIL_WORKTREE}},
+    {"index", {BN_PROTECT_ALL, BN_DETAIL_WORKTREE}},
     {0},
 };
 
 static const Row dot_jj_rows[] = {
-    {"repo", {BN_ROLE_PILLAR, BN_WHAT_POINTER}},
-    {"workspace-config-id", {BN_ROLE_PROTECTED, BN_WHAT_JJ_CONFIG}},
-    {"workspace-config.toml", {BN_ROLE_PROTECTED, BN_WHAT_JJ_CONFIG}},
+    {"repo", {BN_PROTECT_PILLAR, BN_WHAT_POINTER}},
+    {"workspace-config-id", {BN_PROTECT_ALL, BN_WHAT_JJ_CONFIG}},
+    {"workspace-config.toml", {BN_PROTECT_ALL, BN_WHAT_JJ_CONFIG}},
     {0},
 };
 
 static const Row jj_rows[] = {
-    {"config-id", {BN_ROLE_PROTECTED, BN_WHAT_JJ_CONFIG}},
-    {"config.toml", {BN_ROLE_PROTECTED, BN_WHAT_JJ_CONFIG}},
-    {"store/git_target", {BN_ROLE_PROTECTED, BN_WHAT_POINTER}},
-    {"store/type", {BN_ROLE_PROTECTED, BN_WHAT_POINTER}},
-    {"store/git", {BN_ROLE_WAY, BN_WHAT_DIRECTORY}},
-    {"store", {BN_ROLE_PILLAR, BN_WHAT_DIRECTORY}},
-    {"op_store", {BN_ROLE_PILLAR, BN_WHAT_DIRECTORY}},
+    {"config-id", {BN_PROTECT_ALL, BN_WHAT_JJ_CONFIG}},
+    {"config.toml", {BN_PROTECT_ALL, BN_WHAT_JJ_CONFIG}},
+    {"store/git_target", {BN_PROTECT_ALL, BN_WHAT_POINTER}},
+    {"store/type", {BN_PROTECT_ALL, BN_WHAT_POINTER}},
+    {"store/git", {BN_PROTECT_WAY, BN_WHAT_DIRECTORY}},
+    {"store", {BN_PROTECT_PILLAR, BN_WHAT_DIRECTORY}},
+    {"op_store", {BN_PROTECT_PILLAR, BN_WHAT_DIRECTORY}},
     {0},
 };
 
@@ -102,10 +102,10 @@ static BnPart look_up(const Row *rows, const char *rest)
 
         if (g_ascii_strncasecmp(rest, rows->path, length) != 0)
             continue;
-        if (!rest[length] || (rest[length] == '/' && rows->part.role == BN_ROLE_PROTECTED))
+        if (!rest[length] || (rest[length] == '/' && rows->part.protection == BN_PROTECT_ALL))
             return rows->part;
     }
-    return (BnPart){BN_ROLE_NONE, NULL};
+    return (BnPart){BN_PROTECT_NONE, NULL};
 }
 
 BnPart bn_layout_part(BnDirKind kind, const char *rest)
@@ -121,8 +121,8 @@ BnPart bn_layout_record_part(const char *rest, bool foreign)
         return look_up(record_rows, rest);
     /* `git gc` locks the refs of every worktree, to shorten their logs. */
     if (g_str_has_suffix(rest, ".lock"))
-        return (BnPart){BN_ROLE_NONE, NULL};
-    return (BnPart){g_str_has_prefix(rest, "logs/") ? BN_ROLE_REFLOG : BN_ROLE_PROTECTED,
+        return (BnPart){BN_PROTECT_NONE, NULL};
+    return (BnPart){g_str_has_prefix(rest, "logs/") ? BN_PROTECT_REFLOG : BN_PROTECT_ALL,
                     BN_DETAIL_WORKTREE};
 }
 

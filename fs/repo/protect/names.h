@@ -22,16 +22,16 @@ typedef enum {
 
 /* From the weakest to the strictest. */
 typedef enum {
-    BN_ROLE_NONE,
-    BN_ROLE_REFLOG, /* only replaced, which `git gc` cannot do without */
-    BN_ROLE_CONFIG, /* only replaced, from its lock file, and judged by content */
-    BN_ROLE_WAY,    /* leads to something protected: a plain directory, and never renamed */
-    BN_ROLE_PILLAR, /* the same, and never removed: a repository is known by it */
-    BN_ROLE_PROTECTED,
-} BnRole;
+    BN_PROTECT_NONE,
+    BN_PROTECT_REFLOG, /* only replaced, which `git gc` cannot do without */
+    BN_PROTECT_CONFIG, /* only replaced, from its lock file, and judged by content */
+    BN_PROTECT_WAY,    /* leads to something protected: a plain directory, and never renamed */
+    BN_PROTECT_PILLAR, /* the same, and never removed: a repository is known by it */
+    BN_PROTECT_ALL,
+} BnProtection;
 
 typedef struct {
-    BnRole role;
+    BnProtection protection;
     const char *what; /* one of BN_WHAT_* and the like */
 } BnPart;
 

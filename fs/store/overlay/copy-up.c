@@ -24,7 +24,7 @@ int bn_memo_take(BnOverlay *overlay, const char *source, const BnStat *stat, BnM
     return overlay->remember(&overlay->store, source, stat ? stat : &own, &memo->note);
 }
 
-int bn_edit_cover(BnEdit *edit, const BnPlace *place, BnMemo *memo)
+int bn_edit_cover(BnEdit *edit, const BnLookup *place, BnMemo *memo)
 {
     const BnNote *known = g_hash_table_lookup(edit->overlay->layout->notes, place->source);
     BnRecord record = {.kind = BN_RECORD_NOTE, .path = place->source, .covers = true};
@@ -42,12 +42,12 @@ int bn_edit_cover(BnEdit *edit, const BnPlace *place, BnMemo *memo)
 
 static int add_passage(BnOverlay *overlay, const char *path)
 {
-    g_auto(BnPlace) place = {0};
-    int result = bn_place_walk(overlay, path, &place);
+    g_auto(BnLookup) place = {0};
+    int result = bn_lookup_walk(overlay, path, &place);
 
     if (result < 0 || (place.slot && place.slot->dir))
         return result;
-    result = bn_place_look(overlay, &place, NULL);
+    result = bn_lookup_look(overlay, &place, NULL);
     if (result < 0)
         return result;
     if (!S_ISDIR(place.stat.st.st_mode))
@@ -71,7 +71,7 @@ int bn_overlay_reach(BnOverlay *overlay, const char *path, BnSlot **dir)
         char *end = strchrnul(name, '/');
         bool last = !*end;
         *end = '\0';
-        const BnName *found = bn_slot_find(*dir, name);
+        const BnSlotName *found = bn_slot_find(*dir, name);
         if (!found || !found->slot || !found->slot->dir) {
             int result = add_passage(overlay, above);
             if (result < 0)
@@ -110,8 +110,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Copy, copy_clear)
 static int find_original(Copy *copy, const char *path, const BnId *expect)
 {
     g_autoptr(BnReading) reading = bn_overlay_read(copy->overlay);
-    g_auto(BnPlace) place = {0};
-    int result = bn_place_find(copy->overlay, path, &place);
+    g_auto(BnLookup) place = {0};
+    int result = bn_lookup_find(copy->overlay, path, &place);
 
     if (result < 0)
         return result;
@@ -123,7 +123,7 @@ static int find_original(Copy *copy, const char *path, const BnId *expect)
     copy->source = place.backed ? g_strdup(place.source) : NULL;
     if (bn_slot_is_stored(place.file))
         return 0;
-    return bn_place_open(copy->overlay, &place, BN_ACCESS_INSPECT, &copy->handle);
+    return bn_lookup_open(copy->overlay, &place, BN_ACCESS_INSPECT, &copy->handle);
 }
 
 static void edit_dir(BnEdit *edit, const Copy *copy, const BnSlot *dir)
@@ -138,7 +138,7 @@ static void edit_dir(BnEdit *edit, const Copy *copy, const BnSlot *dir)
     bn_edit_add(edit, (BnRecord){.kind = BN_RECORD_TIME, .dir = dir->number});
 }
 
-static void edit_file(BnEdit *edit, const Copy *copy, const BnPlace *place, const char *name)
+static void edit_file(BnEdit *edit, const Copy *copy, const BnLookup *place, const char *name)
 {
     BnRecord node = copy->node;
 
@@ -154,7 +154,7 @@ static void edit_file(BnEdit *edit, const Copy *copy, const BnPlace *place, cons
         bn_edit_add(edit, tally);
     }
     bn_edit_add(edit, node);
-    bn_edit_name(edit, place->parent, name, node.number, bn_place_covers(place));
+    bn_edit_name(edit, place->parent, name, node.number, bn_lookup_covers(place));
 }
 
 static int renumber(Copy *copy, uint64_t number)
@@ -176,13 +176,13 @@ static int install(Copy *copy, const char *path)
     BnOverlay *overlay = copy->overlay;
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&overlay->changing);
     g_autofree char *parent = bn_path_parent(path);
-    g_auto(BnPlace) place = {0};
+    g_auto(BnLookup) place = {0};
     bool is_dir = S_ISDIR(copy->stat.st.st_mode);
     BnSlot *dir;
     int result = bn_overlay_reach(overlay, is_dir ? path : parent, &dir);
 
     if (result == 0)
-        result = bn_place_find(overlay, path, &place);
+        result = bn_lookup_find(overlay, path, &place);
     if (result < 0)
         return result;
     if ((!is_dir && !bn_id_equal(&place.stat.id, &copy->stat.id)) ||

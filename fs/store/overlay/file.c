@@ -29,7 +29,7 @@ static OverlayFile *file_new(BnOverlay *overlay, BnId id, uint64_t number, BnHan
     return own;
 }
 
-BnFile *bn_overlay_file_new(BnOverlay *overlay, const char *path, const BnPlace *place,
+BnFile *bn_overlay_file_new(BnOverlay *overlay, const char *path, const BnLookup *place,
                             BnHandle *handle, BnAccess access)
 {
     const BnSlot *slot = place->file ? place->file : place->slot;
@@ -59,7 +59,7 @@ static bool changes(BnAccess access)
 }
 
 /* Opens first and asks afterwards, so that the host cannot swap the file in between. */
-static int open_lower(BnOverlay *overlay, BnPlace *place, BnAccess access, BnHandle *out)
+static int open_lower(BnOverlay *overlay, BnLookup *place, BnAccess access, BnHandle *out)
 {
     BnStore *baseline = overlay->baseline;
     g_autoptr(BnFile) file = NULL;
@@ -69,11 +69,11 @@ static int open_lower(BnOverlay *overlay, BnPlace *place, BnAccess access, BnHan
     if (result == 0)
         result = baseline->ops->stat_file(file, &lower);
     if (result == 0)
-        result = bn_place_look(overlay, place, &lower);
+        result = bn_lookup_look(overlay, place, &lower);
     if (result < 0)
         return result;
     if (bn_slot_is_stored(place->file))
-        return bn_place_open(overlay, place, access, out);
+        return bn_lookup_open(overlay, place, access, out);
     if (access & BN_ACCESS_READ)
         return bn_handle_reopen(file->handle, bn_access_open_flags(access), out);
     *out = bn_handle_steal(&file->handle);
@@ -86,13 +86,13 @@ static int open_as_it_is(BnOverlay *overlay, const char *path, BnAccess access, 
 {
     g_autoptr(BnReading) reading = bn_overlay_read(overlay);
     g_auto(BnHandle) handle = BN_NO_HANDLE;
-    g_auto(BnPlace) place = {0};
-    int result = bn_place_walk(overlay, path, &place);
+    g_auto(BnLookup) place = {0};
+    int result = bn_lookup_walk(overlay, path, &place);
 
     if (result == 0 && !changes(access) && place.source && !(place.slot && place.slot->dir))
         result = open_lower(overlay, &place, access, &handle);
     else if (result == 0)
-        result = bn_place_look(overlay, &place, NULL);
+        result = bn_lookup_look(overlay, &place, NULL);
     if (place.found && expect && !bn_id_equal(expect, &place.stat.id))
         return -ESTALE;
     if (result < 0)
@@ -104,7 +104,7 @@ static int open_as_it_is(BnOverlay *overlay, const char *path, BnAccess access, 
     if (changes(access) && !bn_slot_is_stored(place.slot))
         return -EAGAIN;
     if (handle.fd < 0)
-        result = bn_place_open(overlay, &place, access, &handle);
+        result = bn_lookup_open(overlay, &place, access, &handle);
     if (result == 0)
         *out = bn_overlay_file_new(overlay, path, &place, &handle, access);
     return result;
@@ -114,12 +114,12 @@ static int open_as_it_is(BnOverlay *overlay, const char *path, BnAccess access, 
 static int expose_dir(BnOverlay *overlay, OverlayFile *own)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&overlay->changing);
-    g_auto(BnPlace) place = {.slot = bn_layout_slot(overlay->layout, own->number)};
+    g_auto(BnLookup) place = {.slot = bn_layout_slot(overlay->layout, own->number)};
 
     if (!place.slot || !place.slot->dir || place.slot->dir->exposed)
         return 0;
     place.source = g_strdup(own->source);
-    int result = bn_place_look(overlay, &place, NULL);
+    int result = bn_lookup_look(overlay, &place, NULL);
     if (result == 0)
         result = bn_handle_set_times(
             own->file.handle, (struct timespec[]){{.tv_nsec = UTIME_OMIT}, place.stat.st.st_mtim});
@@ -235,11 +235,11 @@ static int reopen_successor(BnOverlay *overlay, const OverlayFile *own, BnAccess
 {
     g_autoptr(BnReading) reading = bn_overlay_read(overlay);
     g_auto(BnHandle) handle = BN_NO_HANDLE;
-    const BnPlace place = {.file = successor(overlay, own), .stat.id = own->id};
+    const BnLookup place = {.file = successor(overlay, own), .stat.id = own->id};
 
     if (!bn_slot_is_stored(place.file))
         return -ENOENT;
-    int result = bn_place_open(overlay, &place, access, &handle);
+    int result = bn_lookup_open(overlay, &place, access, &handle);
     if (result == 0)
         *out = bn_overlay_file_new(overlay, NULL, &place, &handle, access);
     return result;

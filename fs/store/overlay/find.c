@@ -74,13 +74,13 @@ void bn_slot_present(const BnOverlay *overlay, const BnSlot *slot, BnStat *stat)
     stat->st.st_nlink = slot->dir ? 2 + slot->dir->subdirs : slot->names + slot->links;
 }
 
-void bn_place_clear(BnPlace *place)
+void bn_lookup_clear(BnLookup *place)
 {
     g_free(place->source);
-    *place = (BnPlace){0};
+    *place = (BnLookup){0};
 }
 
-static BnName *find_name(const BnSlot *dir, const char *start, size_t length)
+static BnSlotName *find_name(const BnSlot *dir, const char *start, size_t length)
 {
     char name[NAME_MAX + 1];
 
@@ -91,13 +91,13 @@ static BnName *find_name(const BnSlot *dir, const char *start, size_t length)
     return bn_slot_find(dir, name);
 }
 
-int bn_place_walk(const BnOverlay *overlay, const char *path, BnPlace *out)
+int bn_lookup_walk(const BnOverlay *overlay, const char *path, BnLookup *out)
 {
     /* The baseline's path is `base` and then `rest`; there is none while `base` is NULL. */
     const char *base = "";
     const char *rest = path;
 
-    *out = (BnPlace){.slot = overlay->layout->root};
+    *out = (BnLookup){.slot = overlay->layout->root};
     for (const char *next = path; *next;) {
         const char *end = strchrnul(next, '/');
         if (out->name && !out->slot)
@@ -151,7 +151,7 @@ static bool holds_anything(const BnSlot *top)
         void *key;
         g_hash_table_iter_init(&names, slot->dir->names);
         while (g_hash_table_iter_next(&names, &key, NULL)) {
-            BnSlot *child = bn_name_of_key(key)->slot;
+            BnSlot *child = bn_slot_name_of(key)->slot;
             if (child && !child->dir)
                 return true;
             if (child)
@@ -170,7 +170,7 @@ static int stat_stored(const BnOverlay *overlay, const BnSlot *slot, BnStat *out
     return result;
 }
 
-static int look_at_dir(const BnOverlay *overlay, BnPlace *place, const BnStat *lower)
+static int look_at_dir(const BnOverlay *overlay, BnLookup *place, const BnStat *lower)
 {
     const BnSlot *slot = place->slot;
     BnStat *stat = &place->stat;
@@ -202,7 +202,7 @@ static int look_at_dir(const BnOverlay *overlay, BnPlace *place, const BnStat *l
     return 0;
 }
 
-static int look_at_lower(const BnOverlay *overlay, BnPlace *place, const BnStat *lower)
+static int look_at_lower(const BnOverlay *overlay, BnLookup *place, const BnStat *lower)
 {
     if (place->slot && S_ISDIR(lower->st.st_mode))
         return -ENOENT;
@@ -216,7 +216,7 @@ static int look_at_lower(const BnOverlay *overlay, BnPlace *place, const BnStat 
     return 0;
 }
 
-int bn_place_look(const BnOverlay *overlay, BnPlace *place, const BnStat *lower)
+int bn_lookup_look(const BnOverlay *overlay, BnLookup *place, const BnStat *lower)
 {
     BnStore *baseline = overlay->baseline;
     BnStat own;
@@ -243,14 +243,14 @@ int bn_place_look(const BnOverlay *overlay, BnPlace *place, const BnStat *lower)
     return result;
 }
 
-int bn_place_find(const BnOverlay *overlay, const char *path, BnPlace *out)
+int bn_lookup_find(const BnOverlay *overlay, const char *path, BnLookup *out)
 {
-    int result = bn_place_walk(overlay, path, out);
+    int result = bn_lookup_walk(overlay, path, out);
 
-    return result < 0 ? result : bn_place_look(overlay, out, NULL);
+    return result < 0 ? result : bn_lookup_look(overlay, out, NULL);
 }
 
-int bn_place_open(const BnOverlay *overlay, const BnPlace *place, BnAccess access, BnHandle *out)
+int bn_lookup_open(const BnOverlay *overlay, const BnLookup *place, BnAccess access, BnHandle *out)
 {
     const BnSlot *slot = place->file ? place->file : place->slot;
     BnOpenFlags flags = bn_access_open_flags(access);

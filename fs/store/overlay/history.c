@@ -12,8 +12,8 @@ int bn_overlay_origin(BnStore *store, const char *path, BnOrigin *out)
 {
     BnOverlay *overlay = bn_overlay_of(store);
     g_autoptr(BnReading) reading = bn_overlay_read(overlay);
-    g_auto(BnPlace) place = {0};
-    int result = bn_place_find(overlay, path, &place);
+    g_auto(BnLookup) place = {0};
+    int result = bn_lookup_find(overlay, path, &place);
 
     *out = (BnOrigin){0};
     if (result < 0)
@@ -102,8 +102,8 @@ static int cover(BnOverlay *overlay, const char *path)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&overlay->changing);
     g_auto(BnEdit) edit = bn_edit_begin(overlay);
-    g_auto(BnPlace) place = {0};
-    int result = bn_place_claim(overlay, path, &place);
+    g_auto(BnLookup) place = {0};
+    int result = bn_lookup_claim(overlay, path, &place);
 
     if (result < 0)
         return bn_is_missing(result) ? 0 : result;
@@ -180,14 +180,14 @@ static void rebuild_path(Rebuild *rebuild, const char *path)
     const BnNote *note = g_hash_table_lookup(rebuild->overlay->layout->notes, path);
     g_autofree char *parent = bn_path_parent(path);
     const BnSlot *dir = rebuild_dir(rebuild, parent);
-    g_auto(BnPlace) place = {0};
+    g_auto(BnLookup) place = {0};
     BnStat lower;
 
     if (note)
         play(rebuild,
              &(BnRecord){.kind = BN_RECORD_NOTE, .path = path, .covers = true, .note = note->note},
              NULL);
-    if (!dir || bn_place_walk(rebuild->overlay, path, &place) < 0)
+    if (!dir || bn_lookup_walk(rebuild->overlay, path, &place) < 0)
         return;
 
     BnRecord name = {

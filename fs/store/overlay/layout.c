@@ -22,7 +22,7 @@ static gboolean origin_equal(const void *a, const void *b)
 
 static void name_free(void *key)
 {
-    g_free(bn_name_of_key(key));
+    g_free(bn_slot_name_of(key));
 }
 
 static void note_free(void *data)
@@ -88,11 +88,11 @@ BnSlot *bn_layout_slot(const BnLayout *layout, uint64_t number)
     return g_hash_table_lookup(layout->slots, &number);
 }
 
-BnName *bn_slot_find(const BnSlot *dir, const char *name)
+BnSlotName *bn_slot_find(const BnSlot *dir, const char *name)
 {
     void *key = g_hash_table_lookup(dir->dir->names, name);
 
-    return key ? bn_name_of_key(key) : NULL;
+    return key ? bn_slot_name_of(key) : NULL;
 }
 
 BnRecord bn_slot_record(const BnSlot *slot)
@@ -143,7 +143,7 @@ static bool play_node(BnLayout *layout, const BnRecord *record)
     return true;
 }
 
-static void unname(BnLayout *layout, BnSlot *dir, const BnName *name)
+static void unname(BnLayout *layout, BnSlot *dir, const BnSlotName *name)
 {
     layout->name_count--;
     if (!name->slot)
@@ -171,7 +171,7 @@ static bool play_name(BnLayout *layout, const BnRecord *record)
     if (!dir || !dir->dir || !record->name || bn_name_check(record->name) < 0)
         return false;
 
-    BnName *name = bn_slot_find(dir, record->name);
+    BnSlotName *name = bn_slot_find(dir, record->name);
     if (name) {
         unname(layout, dir, name);
         g_hash_table_remove(dir->dir->names, record->name);
@@ -257,7 +257,7 @@ static void reap(BnLayout *layout, GArray *dropped)
         void *key;
         g_hash_table_iter_init(&names, slot->dir->names);
         while (g_hash_table_iter_next(&names, &key, NULL))
-            unname(layout, slot, bn_name_of_key(key));
+            unname(layout, slot, bn_slot_name_of(key));
     }
     g_ptr_array_set_size(layout->loose, 0);
 }
@@ -314,7 +314,7 @@ static void dump_names(const BnLayout *layout, GString *out)
         void *key;
         g_hash_table_iter_init(&names, dir->dir->names);
         while (g_hash_table_iter_next(&names, &key, NULL)) {
-            const BnName *name = bn_name_of_key(key);
+            const BnSlotName *name = bn_slot_name_of(key);
             const BnRecord record = {
                 .kind = BN_RECORD_NAME,
                 .dir = dir->number,

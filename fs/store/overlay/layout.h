@@ -11,7 +11,7 @@
 typedef struct BnSlot BnSlot;
 
 typedef struct {
-    GHashTable *names; /* see bn_name_of_key() */
+    GHashTable *names; /* see bn_slot_name_of() */
     BnSlot *parent;
     uint64_t changed; /* nanoseconds; 0 where the stored directory's or the baseline's time holds */
     uint32_t subdirs;
@@ -45,7 +45,7 @@ typedef struct {
     BnSlot *slot; /* NULL: a whiteout */
     bool covers;  /* a whiteout has to stay behind when it goes */
     char name[];
-} BnName;
+} BnSlotName;
 
 typedef struct {
     bool covered; /* the overlay has removed or copied what stood there */
@@ -67,12 +67,12 @@ void bn_layout_free(BnLayout *layout);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(BnLayout, bn_layout_free)
 
 BnSlot *bn_layout_slot(const BnLayout *layout, uint64_t number);
-BnName *bn_slot_find(const BnSlot *dir, const char *name);
+BnSlotName *bn_slot_find(const BnSlot *dir, const char *name);
 
-/* BnSlotDir.names is a set of strings, each of them the end of a BnName. */
-static inline BnName *bn_name_of_key(void *key)
+/* BnSlotDir.names is a set of strings, each of them the end of a BnSlotName. */
+static inline BnSlotName *bn_slot_name_of(void *key)
 {
-    return (BnName *)((char *)key - offsetof(BnName, name));
+    return (BnSlotName *)((char *)key - offsetof(BnSlotName, name));
 }
 
 /* The record that would define `slot` as it is. */

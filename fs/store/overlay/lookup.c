@@ -6,8 +6,8 @@ int bn_overlay_stat(BnStore *store, const char *path, BnStat *out)
 {
     BnOverlay *overlay = bn_overlay_of(store);
     g_autoptr(BnReading) reading = bn_overlay_read(overlay);
-    g_auto(BnPlace) place = {0};
-    int result = bn_place_find(overlay, path, &place);
+    g_auto(BnLookup) place = {0};
+    int result = bn_lookup_find(overlay, path, &place);
 
     if (result == 0)
         *out = place.stat;
@@ -15,10 +15,10 @@ int bn_overlay_stat(BnStore *store, const char *path, BnStat *out)
 }
 
 /* `lower` is the status of the baseline's thing of that name in `dir`, or NULL if not known. */
-static int stat_child(const BnOverlay *overlay, const BnPlace *dir, const char *name,
+static int stat_child(const BnOverlay *overlay, const BnLookup *dir, const char *name,
                       const BnStat *lower, BnStat *out)
 {
-    g_auto(BnPlace) place = {.parent = dir->slot};
+    g_auto(BnLookup) place = {.parent = dir->slot};
 
     place.name = dir->slot ? bn_slot_find(dir->slot, name) : NULL;
     place.slot = place.name ? place.name->slot : NULL;
@@ -29,14 +29,14 @@ static int stat_child(const BnOverlay *overlay, const BnPlace *dir, const char *
     else if (beside && !lower && dir->backed)
         place.source = bn_path_join(dir->source, name);
 
-    int result = bn_place_look(overlay, &place, beside ? lower : NULL);
+    int result = bn_lookup_look(overlay, &place, beside ? lower : NULL);
     *out = place.stat;
     return result;
 }
 
-static int find_dir(const BnOverlay *overlay, const char *path, BnPlace *out)
+static int find_dir(const BnOverlay *overlay, const char *path, BnLookup *out)
 {
-    int result = bn_place_find(overlay, path, out);
+    int result = bn_lookup_find(overlay, path, out);
 
     if (result < 0 || S_ISDIR(out->stat.st.st_mode))
         return result;
@@ -48,14 +48,14 @@ int bn_overlay_stat_children(BnStore *store, const char *dir, BnChild *children,
     BnOverlay *overlay = bn_overlay_of(store);
     BnStore *baseline = overlay->baseline;
     g_autoptr(BnReading) reading = bn_overlay_read(overlay);
-    g_auto(BnPlace) place = {0};
-    int result = bn_place_walk(overlay, dir, &place);
+    g_auto(BnLookup) place = {0};
+    int result = bn_lookup_walk(overlay, dir, &place);
 
     /* An untouched directory needs no look of its own: reaching its children proves it. */
     place.backed = result == 0 && !place.slot && place.source &&
                    baseline->ops->stat_children(baseline, place.source, children, count) == 0;
     if (!place.backed) {
-        bn_place_clear(&place);
+        bn_lookup_clear(&place);
         result = find_dir(overlay, dir, &place);
         if (result == 0 && place.backed)
             result = baseline->ops->stat_children(baseline, place.source, children, count);
@@ -71,14 +71,14 @@ int bn_overlay_stat_children(BnStore *store, const char *dir, BnChild *children,
     return result;
 }
 
-static void add_own_entries(const BnOverlay *overlay, const BnPlace *place, GPtrArray *entries)
+static void add_own_entries(const BnOverlay *overlay, const BnLookup *place, GPtrArray *entries)
 {
     GHashTableIter names;
     void *key;
 
     g_hash_table_iter_init(&names, place->slot->dir->names);
     while (g_hash_table_iter_next(&names, &key, NULL)) {
-        const BnSlot *slot = bn_name_of_key(key)->slot;
+        const BnSlot *slot = bn_slot_name_of(key)->slot;
         BnStat stat = {0};
         if (bn_slot_is_stored(slot) && (!slot->dir || (slot->flags & BN_NODE_MADE))) {
             bn_slot_present(overlay, slot, &stat);
@@ -90,7 +90,7 @@ static void add_own_entries(const BnOverlay *overlay, const BnPlace *place, GPtr
     }
 }
 
-int bn_place_list(const BnOverlay *overlay, const BnPlace *place, GPtrArray **entries)
+int bn_lookup_list(const BnOverlay *overlay, const BnLookup *place, GPtrArray **entries)
 {
     BnStore *baseline = overlay->baseline;
     g_autoptr(GPtrArray) found = NULL;
@@ -122,10 +122,10 @@ int bn_overlay_list(BnStore *store, const char *dir, GPtrArray **entries)
 {
     BnOverlay *overlay = bn_overlay_of(store);
     g_autoptr(BnReading) reading = bn_overlay_read(overlay);
-    g_auto(BnPlace) place = {0};
+    g_auto(BnLookup) place = {0};
     int result = find_dir(overlay, dir, &place);
 
-    return result < 0 ? result : bn_place_list(overlay, &place, entries);
+    return result < 0 ? result : bn_lookup_list(overlay, &place, entries);
 }
 
 int bn_overlay_readlink(BnStore *store, const char *path, char **target)
@@ -141,8 +141,8 @@ int bn_overlay_watch(BnStore *store, const char *dir, int inotify_fd, uint32_t m
     BnOverlay *overlay = bn_overlay_of(store);
     BnStore *baseline = overlay->baseline;
     g_autoptr(BnReading) reading = bn_overlay_read(overlay);
-    g_auto(BnPlace) place = {0};
-    int result = bn_place_walk(overlay, dir, &place);
+    g_auto(BnLookup) place = {0};
+    int result = bn_lookup_walk(overlay, dir, &place);
 
     if (result < 0)
         return result;

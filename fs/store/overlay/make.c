@@ -44,10 +44,10 @@ static int make_stored(BnOverlay *overlay, const char *path, BnSlotDir *dir, uin
     if (!dir->plain || dir->exposed) {
         g_autofree char *above = bn_path_parent(path);
         g_auto(BnHandle) handle = BN_NO_HANDLE;
-        g_auto(BnPlace) parent = {0};
-        int result = bn_place_find(overlay, above, &parent);
+        g_auto(BnLookup) parent = {0};
+        int result = bn_lookup_find(overlay, above, &parent);
         if (result == 0)
-            result = bn_place_open(overlay, &parent, BN_ACCESS_INSPECT, &handle);
+            result = bn_lookup_open(overlay, &parent, BN_ACCESS_INSPECT, &handle);
         if (result < 0)
             return result;
         dir->plain = !(parent.stat.st.st_mode & S_ISGID) &&
@@ -58,7 +58,7 @@ static int make_stored(BnOverlay *overlay, const char *path, BnSlotDir *dir, uin
     return bn_root_make(overlay->files, name.text, what, made, NULL);
 }
 
-static int commit_new(BnOverlay *overlay, const char *path, const BnPlace *place, uint64_t number,
+static int commit_new(BnOverlay *overlay, const char *path, const BnLookup *place, uint64_t number,
                       mode_t mode)
 {
     g_auto(BnEdit) edit = bn_edit_begin(overlay);
@@ -70,7 +70,7 @@ static int commit_new(BnOverlay *overlay, const char *path, const BnPlace *place
      * sides' git may make the same directory of objects.
      */
     if (S_ISDIR(mode))
-        node.flags |= BN_NODE_MADE | (bn_place_covers(place) ? BN_NODE_OPAQUE : 0);
+        node.flags |= BN_NODE_MADE | (bn_lookup_covers(place) ? BN_NODE_OPAQUE : 0);
     bn_edit_add(&edit, node);
     int result = bn_edit_create(&edit, path, place, number);
     return result < 0 ? result : bn_edit_commit(&edit);
@@ -82,16 +82,16 @@ int bn_overlay_make(BnStore *store, const char *path, const BnMake *what, BnStat
     BnOverlay *overlay = bn_overlay_of(store);
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&overlay->changing);
     g_auto(BnHandle) made = BN_NO_HANDLE;
-    g_auto(BnPlace) place = {0};
+    g_auto(BnLookup) place = {0};
     uint64_t number;
-    int result = *path ? bn_place_claim(overlay, path, &place) : -EEXIST;
+    int result = *path ? bn_lookup_claim(overlay, path, &place) : -EEXIST;
 
     if (result == 0)
         result = place.found ? -EEXIST : bn_stored_new(overlay, S_BLKSIZE, &number);
     if (result < 0)
         return result;
 
-    BnPlace new = {0};
+    BnLookup new = {0};
     result = make_stored(overlay, path, place.parent->dir, number, what, &made);
     if (result == 0)
         result = bn_handle_stat(made, &new.stat);

@@ -12,7 +12,7 @@
  */
 #define COPIED_AT_RENAME ((off_t)8 * 1024 * 1024)
 
-int bn_place_claim(BnOverlay *overlay, const char *path, BnPlace *out)
+int bn_lookup_claim(BnOverlay *overlay, const char *path, BnLookup *out)
 {
     g_autofree char *parent = bn_path_parent(path);
     BnSlot *dir;
@@ -22,11 +22,11 @@ int bn_place_claim(BnOverlay *overlay, const char *path, BnPlace *out)
         result = overlay->read_only ? -EROFS : bn_overlay_reach(overlay, parent, &dir);
     if (result < 0)
         return result;
-    result = bn_place_find(overlay, path, out);
+    result = bn_lookup_find(overlay, path, out);
     return result == -ENOENT ? 0 : result;
 }
 
-bool bn_place_covers(const BnPlace *place)
+bool bn_lookup_covers(const BnLookup *place)
 {
     const BnSlot *slot = place->slot;
 
@@ -73,7 +73,7 @@ static bool is_set_aside(const BnOverlay *overlay, const char *path, BnStat *sta
            !S_ISDIR(stat->st.st_mode);
 }
 
-static int note_new_name(BnEdit *edit, const char *path, const BnPlace *place)
+static int note_new_name(BnEdit *edit, const char *path, const BnLookup *place)
 {
     BnOverlay *overlay = edit->overlay;
     g_autofree char *note = NULL;
@@ -89,9 +89,9 @@ static int note_new_name(BnEdit *edit, const char *path, const BnPlace *place)
     return result;
 }
 
-int bn_edit_create(BnEdit *edit, const char *path, const BnPlace *place, uint64_t number)
+int bn_edit_create(BnEdit *edit, const char *path, const BnLookup *place, uint64_t number)
 {
-    bn_edit_name(edit, place->parent, bn_path_name(path), number, bn_place_covers(place));
+    bn_edit_name(edit, place->parent, bn_path_name(path), number, bn_lookup_covers(place));
     touch_dir(edit, place->parent);
     return place->found ? 0 : note_new_name(edit, path, place);
 }
@@ -120,11 +120,11 @@ int bn_overlay_link(BnStore *store, const char *from, const char *to)
 
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&overlay->changing);
     g_auto(BnEdit) edit = bn_edit_begin(overlay);
-    g_auto(BnPlace) old = {0};
-    g_auto(BnPlace) new = {0};
-    result = bn_place_claim(overlay, to, &new);
+    g_auto(BnLookup) old = {0};
+    g_auto(BnLookup) new = {0};
+    result = bn_lookup_claim(overlay, to, &new);
     if (result == 0)
-        result = new.found ? -EEXIST : bn_place_walk(overlay, from, &old);
+        result = new.found ? -EEXIST : bn_lookup_walk(overlay, from, &old);
     if (result < 0)
         return result;
     if (!bn_slot_is_stored(old.slot) || old.slot->dir)
@@ -141,20 +141,20 @@ int bn_overlay_link(BnStore *store, const char *from, const char *to)
 /* A note may take the reading of a whole file, so it is made before the change is locked. */
 static int prepare_memo(BnOverlay *overlay, const char *path, BnMemo *memo)
 {
-    g_auto(BnPlace) place = {0};
+    g_auto(BnLookup) place = {0};
 
     if (!overlay->remember || overlay->read_only)
         return 0;
     {
         g_autoptr(BnReading) reading = bn_overlay_read(overlay);
-        if (bn_place_walk(overlay, path, &place) < 0 || !place.source ||
-            bn_place_look(overlay, &place, NULL) < 0 || !place.backed)
+        if (bn_lookup_walk(overlay, path, &place) < 0 || !place.source ||
+            bn_lookup_look(overlay, &place, NULL) < 0 || !place.backed)
             return 0;
     }
     return bn_memo_take(overlay, place.source, place.file ? NULL : &place.stat, memo);
 }
 
-static int check_removable(const BnOverlay *overlay, const BnPlace *place, bool as_dir)
+static int check_removable(const BnOverlay *overlay, const BnLookup *place, bool as_dir)
 {
     g_autoptr(GPtrArray) entries = NULL;
 
@@ -162,12 +162,12 @@ static int check_removable(const BnOverlay *overlay, const BnPlace *place, bool 
         return as_dir ? -ENOTDIR : -EISDIR;
     if (!as_dir)
         return 0;
-    int result = bn_place_list(overlay, place, &entries);
+    int result = bn_lookup_list(overlay, place, &entries);
     return result == 0 && entries->len > 0 ? -ENOTEMPTY : result;
 }
 
 /* All that goes with the loss of a name, but for the name itself. */
-static int edit_loss(BnEdit *edit, const BnPlace *place, BnMemo *memo)
+static int edit_loss(BnEdit *edit, const BnLookup *place, BnMemo *memo)
 {
     if (!place->backed)
         return 0;
@@ -200,8 +200,8 @@ int bn_overlay_remove(BnStore *store, const char *path, bool is_dir)
 
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&overlay->changing);
     g_auto(BnEdit) edit = bn_edit_begin(overlay);
-    g_auto(BnPlace) place = {0};
-    result = bn_place_claim(overlay, path, &place);
+    g_auto(BnLookup) place = {0};
+    result = bn_lookup_claim(overlay, path, &place);
     if (result == 0)
         result = place.found ? check_removable(overlay, &place, is_dir) : -ENOENT;
     if (result == 0)
@@ -212,7 +212,7 @@ int bn_overlay_remove(BnStore *store, const char *path, bool is_dir)
     if (bn_slot_is_stored(place.file) && place.stat.st.st_nlink > 1)
         touch_ctime(overlay, place.file->number);
     edit.frees = true;
-    bn_edit_name(&edit, place.parent, bn_path_name(path), 0, bn_place_covers(&place));
+    bn_edit_name(&edit, place.parent, bn_path_name(path), 0, bn_lookup_covers(&place));
     touch_dir(&edit, place.parent);
     return bn_edit_commit(&edit);
 }
@@ -220,12 +220,12 @@ int bn_overlay_remove(BnStore *store, const char *path, bool is_dir)
 /* With no room for a copy a pointer will do, so a failure here is none. */
 static void prepare_move(BnOverlay *overlay, const char *path)
 {
-    g_auto(BnPlace) place = {0};
+    g_auto(BnLookup) place = {0};
 
     {
         g_autoptr(BnReading) reading = bn_overlay_read(overlay);
-        if (bn_place_walk(overlay, path, &place) < 0 || !place.source ||
-            bn_place_look(overlay, &place, NULL) < 0 || S_ISDIR(place.stat.st.st_mode) ||
+        if (bn_lookup_walk(overlay, path, &place) < 0 || !place.source ||
+            bn_lookup_look(overlay, &place, NULL) < 0 || S_ISDIR(place.stat.st.st_mode) ||
             (place.stat.st.st_size > COPIED_AT_RENAME && !bn_slot_is_stored(place.file)))
             return;
     }
@@ -233,7 +233,7 @@ static void prepare_move(BnOverlay *overlay, const char *path)
 }
 
 /* Makes what stands at `from` fit to stand at `to`, and returns its number. */
-static uint64_t edit_move(BnEdit *edit, const BnPlace *from, const BnPlace *to)
+static uint64_t edit_move(BnEdit *edit, const BnLookup *from, const BnLookup *to)
 {
     BnRecord node = {.kind = BN_RECORD_NODE, .mode = from->stat.st.st_mode};
 
@@ -246,7 +246,7 @@ static uint64_t edit_move(BnEdit *edit, const BnPlace *from, const BnPlace *to)
 
     if (from->backed)
         node.source = from->source;
-    else if (!node.source && bn_place_covers(to))
+    else if (!node.source && bn_lookup_covers(to))
         node.flags |= BN_NODE_OPAQUE;
     else
         return node.number;
@@ -254,7 +254,7 @@ static uint64_t edit_move(BnEdit *edit, const BnPlace *from, const BnPlace *to)
     return node.number;
 }
 
-static int check_rename(const BnOverlay *overlay, const BnPlace *origin, const BnPlace *target,
+static int check_rename(const BnOverlay *overlay, const BnLookup *origin, const BnLookup *target,
                         unsigned flags)
 {
     if (!origin->found || (!target->found && (flags & RENAME_EXCHANGE)))
@@ -272,12 +272,12 @@ static int rename_locked(BnOverlay *overlay, const char *from, const char *to, u
                          BnMemo *memo)
 {
     g_auto(BnEdit) edit = bn_edit_begin(overlay);
-    g_auto(BnPlace) origin = {0};
-    g_auto(BnPlace) target = {0};
-    int result = bn_place_claim(overlay, from, &origin);
+    g_auto(BnLookup) origin = {0};
+    g_auto(BnLookup) target = {0};
+    int result = bn_lookup_claim(overlay, from, &origin);
 
     if (result == 0)
-        result = bn_place_claim(overlay, to, &target);
+        result = bn_lookup_claim(overlay, to, &target);
     if (result == 0 && origin.found && !g_str_equal(from, to) &&
         (bn_path_below(from, to) || ((flags & RENAME_EXCHANGE) && bn_path_below(to, from))))
         result = -EINVAL;
@@ -290,11 +290,11 @@ static int rename_locked(BnOverlay *overlay, const char *from, const char *to, u
     uint64_t swapped = flags & RENAME_EXCHANGE ? edit_move(&edit, &target, &origin) : 0;
     if (target.found && !swapped)
         result = edit_loss(&edit, &target, memo);
-    bn_edit_name(&edit, origin.parent, bn_path_name(from), 0, bn_place_covers(&origin));
+    bn_edit_name(&edit, origin.parent, bn_path_name(from), 0, bn_lookup_covers(&origin));
     if (result == 0)
         result = bn_edit_create(&edit, to, &target, moved);
     if (swapped)
-        bn_edit_name(&edit, origin.parent, bn_path_name(from), swapped, bn_place_covers(&origin));
+        bn_edit_name(&edit, origin.parent, bn_path_name(from), swapped, bn_lookup_covers(&origin));
     if (origin.parent != target.parent)
         touch_dir(&edit, origin.parent);
     return result < 0 ? result : bn_edit_commit(&edit);

@@ -108,7 +108,8 @@ void bn_edit_clear(BnEdit *edit);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(BnEdit, bn_edit_clear)
 void bn_edit_add(BnEdit *edit, BnRecord record);
 void bn_edit_name(BnEdit *edit, const BnSlot *dir, const char *name, uint64_t number, bool covers);
-/* Makes them true, on disk and then in memory. Any BnName, and any dropped BnSlot, is then gone. */
+/* Makes them true, on disk and then in memory. Any BnSlotName, and any dropped BnSlot, is then
+ * gone. */
 int bn_edit_commit(BnEdit *edit);
 
 /* stored.c: the files that hold content. */
@@ -122,33 +123,33 @@ int bn_stored_copy(BnOverlay *overlay, BnHandle from, const struct stat *st, boo
 /* Brings the stored files and the layout to agree, and counts what is not yet counted. */
 int bn_stored_sweep(BnOverlay *overlay, bool count);
 
-/* place.c and lookup.c. A BnPlace is good while its maker holds either lock. */
+/* find.c and lookup.c. A BnLookup is good while its maker holds either lock. */
 
 typedef struct {
-    BnSlot *parent; /* NULL if the layout does not reach this far */
-    BnName *name;   /* NULL if the overlay leaves this name to the baseline */
-    BnSlot *slot;   /* what `name` leads to, or the root */
-    char *source;   /* the baseline's path that may show here, or NULL */
+    BnSlot *parent;   /* NULL if the layout does not reach this far */
+    BnSlotName *name; /* NULL if the overlay leaves this name to the baseline */
+    BnSlot *slot;     /* what `name` leads to, or the root */
+    char *source;     /* the baseline's path that may show here, or NULL */
 
-    /* Set by bn_place_look(). */
+    /* Set by bn_lookup_look(). */
     bool found;
     BnStat stat;
     bool backed;  /* something of the baseline's does show */
     BnSlot *file; /* the stored file or the tally that stands for it, or NULL */
-} BnPlace;
+} BnLookup;
 
-void bn_place_clear(BnPlace *place);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(BnPlace, bn_place_clear)
+void bn_lookup_clear(BnLookup *place);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(BnLookup, bn_lookup_clear)
 
 /* Asks the layout alone. A whiteout is a place with neither `slot` nor `source`. */
-int bn_place_walk(const BnOverlay *overlay, const char *path, BnPlace *out);
+int bn_lookup_walk(const BnOverlay *overlay, const char *path, BnLookup *out);
 /* Sees what stands at a place. `lower` is the status of its `source`, if the caller has it. */
-int bn_place_look(const BnOverlay *overlay, BnPlace *place, const BnStat *lower);
+int bn_lookup_look(const BnOverlay *overlay, BnLookup *place, const BnStat *lower);
 /* Both; *out is to be cleared even after a failure. */
-int bn_place_find(const BnOverlay *overlay, const char *path, BnPlace *out);
-int bn_place_list(const BnOverlay *overlay, const BnPlace *place, GPtrArray **entries);
+int bn_lookup_find(const BnOverlay *overlay, const char *path, BnLookup *out);
+int bn_lookup_list(const BnOverlay *overlay, const BnLookup *place, GPtrArray **entries);
 /* A handle for the attributes or the content of what was found. */
-int bn_place_open(const BnOverlay *overlay, const BnPlace *place, BnAccess access, BnHandle *out);
+int bn_lookup_open(const BnOverlay *overlay, const BnLookup *place, BnAccess access, BnHandle *out);
 
 /* Gives the status of a stored file the identity and link count that the view knows. */
 void bn_slot_present(const BnOverlay *overlay, const BnSlot *slot, BnStat *stat);
@@ -176,7 +177,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(BnMemo, bn_memo_clear)
 /* `stat` is the baseline's, or NULL where the view shows a copy made through another link. */
 int bn_memo_take(BnOverlay *overlay, const char *source, const BnStat *stat, BnMemo *memo);
 /* Records that the baseline's thing at `place` no longer shows there. */
-int bn_edit_cover(BnEdit *edit, const BnPlace *place, BnMemo *memo);
+int bn_edit_cover(BnEdit *edit, const BnLookup *place, BnMemo *memo);
 
 /* Under `changing`: brings the directory `path` into the layout. */
 int bn_overlay_reach(BnOverlay *overlay, const char *path, BnSlot **dir);
@@ -186,7 +187,7 @@ int bn_overlay_copy_up(BnOverlay *overlay, const char *path, const BnId *expect,
 /* file.c */
 
 /* Takes over `handle`. Needs either lock. */
-BnFile *bn_overlay_file_new(BnOverlay *overlay, const char *path, const BnPlace *place,
+BnFile *bn_overlay_file_new(BnOverlay *overlay, const char *path, const BnLookup *place,
                             BnHandle *handle, BnAccess access);
 int bn_overlay_open_file(BnStore *store, const char *path, BnAccess access, const BnId *expect,
                          BnFile **out);
@@ -206,12 +207,12 @@ int bn_overlay_link(BnStore *store, const char *from, const char *to);
 int bn_overlay_rename(BnStore *store, const char *from, const char *to, unsigned flags);
 int bn_overlay_remove(BnStore *store, const char *path, bool is_dir);
 
-/* Under `changing`: like bn_place_find(), with the parent in the layout and nothing there fine. */
-int bn_place_claim(BnOverlay *overlay, const char *path, BnPlace *out);
+/* Under `changing`: like bn_lookup_find(), with the parent in the layout and nothing there fine. */
+int bn_lookup_claim(BnOverlay *overlay, const char *path, BnLookup *out);
 /* Whether a whiteout has to stay behind when whatever gets this name goes. */
-bool bn_place_covers(const BnPlace *place);
+bool bn_lookup_covers(const BnLookup *place);
 /* Records that `path` is given to node `number`, with a note if nothing stood there. */
-int bn_edit_create(BnEdit *edit, const char *path, const BnPlace *place, uint64_t number);
+int bn_edit_create(BnEdit *edit, const char *path, const BnLookup *place, uint64_t number);
 
 /* seed.c and baseline.c */
 

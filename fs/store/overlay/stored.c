@@ -51,7 +51,7 @@ static void forget_lost_in(BnEdit *edit, const BnSlot *dir, GHashTable *present)
 
     g_hash_table_iter_init(&names, dir->dir->names);
     while (g_hash_table_iter_next(&names, &key, NULL)) {
-        const BnSlot *slot = bn_name_of_key(key)->slot;
+        const BnSlot *slot = bn_slot_name_of(key)->slot;
         if (bn_slot_is_stored(slot) && !slot->dir && !g_hash_table_contains(present, slot))
             bn_edit_name(edit, dir, key, 0, false);
     }
