@@ -5,7 +5,6 @@
 #include "fs/base/error.h"
 #include "fs/base/path.h"
 #include "fs/draft/note.h"
-#include "fs/store/probe.h"
 
 #define CHUNK ((size_t)256 * 1024)
 

@@ -13,11 +13,6 @@
 #define LAYER_HOST "host"
 
 struct BnDraft {
-    /* First, so that a store that was given the draft leads back to it. */
-    BnStoreOps ops;
-    const BnStoreOps *overlay_ops;
-    bool discard;
-
     char *name;
     BnRoot *drafts;
     BnRoot *dir;
@@ -25,6 +20,7 @@ struct BnDraft {
     BnOverlaySetup setup; /* what all its layers share */
     bool is_new;
     bool empty;
+    bool doomed;
 };
 
 static void layer_free(void *data)
@@ -43,6 +39,10 @@ void bn_draft_free(BnDraft *draft)
         return;
     g_ptr_array_unref(draft->layers);
     bn_root_unref(draft->dir);
+
+    g_auto(BnDrafts) locked = BN_NO_DRAFTS;
+    if (draft->doomed && bn_drafts_lock(draft->drafts, &locked) == 0)
+        bn_drafts_remove(&locked, draft->name);
     bn_root_unref(draft->drafts);
     g_free(draft->name);
     g_free(draft);
@@ -55,7 +55,7 @@ static BnStore *add_layer(BnDraft *draft, const char *name, BnRoot *dir, BnRoot 
     bool busy = false;
 
     setup.dir = dir;
-    setup.lower = draft->empty && !*name ? NULL : host;
+    setup.lower = draft->empty && !*name ? NULL : bn_direct_store_new(host);
     BnStore *store = bn_overlay_open(&setup, &busy, error);
     if (busy) {
         g_clear_error(error);
@@ -252,34 +252,9 @@ BnStore *bn_draft_layer(BnDraft *draft, const char *name, BnRoot *host, GError *
     return add_layer(draft, name, dir, host, error);
 }
 
-static void free_with_draft(BnStore *store)
+void bn_draft_doom(BnDraft *draft)
 {
-    BnDraft *draft = bn_draft_of_store(store);
-    g_autoptr(BnRoot) drafts = bn_root_ref(draft->drafts);
-    g_autofree char *doomed = draft->discard ? g_strdup(draft->name) : NULL;
-    g_auto(BnDrafts) locked = BN_NO_DRAFTS;
-
-    store->ops = draft->overlay_ops;
-    bn_draft_free(draft);
-    if (doomed && bn_drafts_lock(drafts, &locked) == 0)
-        bn_drafts_remove(&locked, doomed);
-}
-
-BnStore *bn_draft_into_store(BnDraft *draft, bool discard)
-{
-    BnStore *store = bn_draft_store(draft);
-
-    draft->discard = discard;
-    draft->overlay_ops = store->ops;
-    draft->ops = *store->ops;
-    draft->ops.free = free_with_draft;
-    store->ops = &draft->ops;
-    return store;
-}
-
-BnDraft *bn_draft_of_store(BnStore *store)
-{
-    return store->ops->free == free_with_draft ? (BnDraft *)store->ops : NULL;
+    draft->doomed = true;
 }
 
 static int copy_draft(const BnDraft *from, BnRoot *to)

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "fs/host/workspace.h"
+#include "fs/policy/settings.h"
 #include "fs/store/overlay/overlay.h"
 
 typedef struct BnDraft BnDraft;
@@ -54,13 +55,8 @@ BnStore *bn_draft_store(const BnDraft *draft);
  */
 BnStore *bn_draft_layer(BnDraft *draft, const char *name, BnRoot *host, GError **error);
 
-/*
- * Gives the draft to its workspace's store: bn_store_free() of the result frees the draft and its
- * other layers, and with `discard` removes it too, unless another process still holds its lock.
- */
-BnStore *bn_draft_into_store(BnDraft *draft, bool discard);
-/* The draft that was given to `store`, or NULL if it is another kind of store. Borrowed. */
-BnDraft *bn_draft_of_store(BnStore *store);
+/* Has bn_draft_free() remove it, unless another process still holds its lock. */
+void bn_draft_doom(BnDraft *draft);
 
 /* Makes the draft `name`, whole or not at all, as a copy of `from`. Refused if it exists. */
 bool bn_draft_fork(const BnWorkspace *workspace, const BnDraft *from, const char *name,

@@ -6,10 +6,9 @@
 #include <xxhash.h>
 
 #include "fs/base/path.h"
-#include "fs/draft/git-essence.h"
+#include "fs/repo/index.h"
 #include "fs/repo/refs.h"
 #include "fs/root/copy.h"
-#include "fs/store/probe.h"
 
 /* Removing a file should not take as long as reading it, however big it is. */
 #define READ_LIMIT ((off_t)256 * 1024 * 1024)
@@ -90,12 +89,12 @@ static int plain_note(BnStore *side, const char *path, const struct stat *st, ch
 
 static char *index_note(GBytes *index)
 {
-    g_autoptr(GBytes) essence = bn_git_index_essence(index);
+    g_autoptr(GBytes) content = bn_git_index_content(index);
 
-    if (!essence)
+    if (!content)
         return NULL;
     GString *note = g_string_new("index");
-    append_digest(note, XXH3_128bits(g_bytes_get_data(essence, NULL), g_bytes_get_size(essence)));
+    append_digest(note, XXH3_128bits(g_bytes_get_data(content, NULL), g_bytes_get_size(content)));
     return g_string_free(note, FALSE);
 }
 

@@ -7,7 +7,8 @@
 #pragma once
 
 #include "fs/export/filetype.h"
-#include "fs/host/workspace.h"
+#include "fs/gate/setup.h"
+#include "fs/store/store.h"
 
 #define BN_EXPORT_ERROR (bn_export_error_quark())
 GQuark bn_export_error_quark(void);

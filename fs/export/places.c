@@ -57,14 +57,15 @@ static int ask_gates(BnPlaces *places, const char *path, const BnStat *stat, boo
 {
     for (guint i = 0; i < places->places->len; i++) {
         const Place *place = places->places->pdata[i];
-        const char *paths[] = {bn_path_below(place->path, path), NULL};
-        const BnAsk ask = {.operation = "export"};
+        const char *within = bn_path_below(place->path, path);
+        BnTarget target = {.paths = (char *[]){(char *)within, NULL}, .stat = *stat};
 
-        if (!paths[0] || !*paths[0])
+        if (!within || !*within)
             continue;
-        int result = bn_gate_see(place->gate, &ask, paths[0], S_ISDIR(stat->st.st_mode));
+        int result = bn_gate_judge(place->gate,
+                                   &(BnOp){BN_OP_SEE, within, .make.mode = stat->st.st_mode}, NULL);
         if (result == 0 && to_read)
-            result = bn_gate_read(place->gate, &ask, &(BnSubject){stat, paths});
+            result = bn_gate_judge(place->gate, &(BnOp){BN_OP_READ, .target = &target}, NULL);
         if (result < 0)
             return result;
     }

@@ -20,6 +20,7 @@ enum {
 typedef struct {
     long number;
     uint64_t args[6];
+    uint64_t stack;
 } Call;
 
 /* A file of /proc/TID. It stays open, as the same thread tends to call again. */
@@ -88,7 +89,8 @@ static bool parse_call(const char *line, Call *call)
     for (size_t i = 0; i < G_N_ELEMENTS(call->args); i++)
         call->args[i] = g_ascii_strtoull(end, &end, 16);
     /* An io_uring worker shows the registers of whoever started it, but has no stack. */
-    return g_ascii_isdigit(line[0]) && g_ascii_strtoull(end, NULL, 16) != 0;
+    call->stack = g_ascii_strtoull(end, NULL, 16);
+    return g_ascii_isdigit(line[0]) && call->stack != 0;
 }
 
 static bool read_call(BnCallerReader *reader, pid_t tid, Call *call)
@@ -115,24 +117,32 @@ static BnIntent intent_of_open(uint64_t flags)
 }
 
 /*
- * Numbers are those of this program's architecture. A 32-bit caller's mean other calls, but none of
- * those that pass for harmless here walks a path on i386 or arm.
+ * Numbers are those of this program's architecture. A 32-bit caller's mean other calls, and /proc
+ * does not say which kind a caller is; but a 32-bit one has its stack in the first 4 GiB. Numbers
+ * that would walk a path there (i386's mount; arm's creat, link and chdir) are then not believed.
  */
-static BnIntent intent_of(const Call *call)
+BnIntent bn_call_intent(long number, const uint64_t *args, uint64_t stack)
 {
-    switch (call->number) {
+    bool may_be_32_bit = sizeof(long) > sizeof(uint32_t) && stack <= UINT32_MAX;
+
+    switch (number) {
 #ifdef SYS_open
     case SYS_open:
-        return intent_of_open(call->args[1]);
+        return intent_of_open(args[1]);
     case SYS_readlink:
         return BN_INTENT_READLINK;
     case SYS_stat:
     case SYS_lstat:
-    case SYS_access:
         return BN_INTENT_INSPECT;
+    case SYS_access:
 #endif
+    case SYS_getxattr:
+    case SYS_lgetxattr:
+    case SYS_listxattr:
+    case SYS_llistxattr:
+        return may_be_32_bit ? BN_INTENT_WRITE : BN_INTENT_INSPECT;
     case SYS_openat:
-        return intent_of_open(call->args[2]);
+        return intent_of_open(args[2]);
     case SYS_readlinkat:
         return BN_INTENT_READLINK;
 #ifdef SYS_newfstatat
@@ -146,10 +156,6 @@ static BnIntent intent_of(const Call *call)
     case SYS_statfs:
     case SYS_faccessat:
     case SYS_faccessat2:
-    case SYS_getxattr:
-    case SYS_lgetxattr:
-    case SYS_listxattr:
-    case SYS_llistxattr:
     case SYS_execve:
     case SYS_execveat:
         return BN_INTENT_INSPECT;
@@ -220,7 +226,7 @@ void bn_caller_read(BnCallerReader *reader, pid_t tid, BnCaller *out)
     if (tid <= 0 || !read_call(reader, tid, &call))
         return;
 
-    out->intent = intent_of(&call);
+    out->intent = bn_call_intent(call.number, call.args, call.stack);
     if (out->intent == BN_INTENT_READLINK)
         read_link_name(tid, &call, out);
     bool unconfined = call.number != SYS_openat2 || read_openat2(tid, &call, out);

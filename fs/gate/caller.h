@@ -1,7 +1,27 @@
 /* Reads from /proc what a thread that waits on the mount is doing. */
 #pragma once
 
-#include "fs/gate/gate.h"
+#include <limits.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* What the system call that waits on a request is about to do with the path. */
+typedef enum {
+    BN_INTENT_UNKNOWN,
+    BN_INTENT_READLINK,
+    BN_INTENT_INSPECT, /* stat, access or exec: no descriptor comes of it */
+    BN_INTENT_READ,    /* a read-only open, chdir and the like */
+    BN_INTENT_WRITE,
+} BnIntent;
+
+typedef struct {
+    BnIntent intent;
+    bool takes_absolute; /* an absolute path means to it what it means to the daemon */
+    char command[16];
+    /* For readlink: the last name in its path. Empty if it gave a descriptor, or if unknown. */
+    char link_name[NAME_MAX + 1];
+} BnCaller;
 
 typedef struct BnCallerReader BnCallerReader;
 
@@ -11,6 +31,9 @@ void bn_caller_reader_free(BnCallerReader *reader);
 
 /* Only the command. For a request that nobody may be waiting on, such as a read ahead. */
 void bn_caller_read_name(BnCallerReader *reader, pid_t tid, BnCaller *out);
+
+/* What a call means, by its number and arguments and the caller's stack pointer. */
+BnIntent bn_call_intent(long number, const uint64_t *args, uint64_t stack);
 
 /* Needs ptrace-level access to `tid`; without it the intent is BN_INTENT_UNKNOWN. */
 void bn_caller_read(BnCallerReader *reader, pid_t tid, BnCaller *out);

@@ -3,11 +3,10 @@
 #include <string.h>
 
 #include "fs/base/path.h"
-#include "fs/gate/internal.h"
+#include "fs/gate/state.h"
 
 typedef struct {
     BnGate *gate;
-    BnAsk ask;
     BnIntent intent;
     BnExplanation *out;
     BnStat stat; /* of out->reached, if it exists */
@@ -19,9 +18,16 @@ void bn_explanation_clear(BnExplanation *outcome)
     g_clear_pointer(&outcome->reached, g_free);
 }
 
-static void pretend(void *data, pid_t pid G_GNUC_UNUSED, BnCaller *out)
+static int judge(const Walk *walk, BnOp op)
 {
-    *out = (BnCaller){.intent = ((const Walk *)data)->intent};
+    BnTarget target = {.paths = (char *[]){walk->out->reached, NULL}, .stat = walk->stat};
+
+    op.path = walk->out->reached;
+    op.target = &target;
+    op.intent = walk->intent;
+    int result = bn_gate_judge(walk->gate, &op, &walk->out->verdict);
+    g_free(op.answer);
+    return result;
 }
 
 static bool is_outside(const Walk *walk)
@@ -42,7 +48,7 @@ static int go_to(Walk *walk, char *path, bool leads_on)
 
     int result = store->ops->stat(store, path, &walk->stat);
     bool is_dir = result == 0 ? S_ISDIR(walk->stat.st.st_mode) : leads_on;
-    if (*path && bn_gate_see(walk->gate, &walk->ask, path, is_dir) < 0)
+    if (*path && judge(walk, (BnOp){BN_OP_SEE, .make.mode = is_dir ? S_IFDIR : 0}) < 0)
         return 0;
     walk->out->exists = result == 0;
     return result == -ENOENT ? 0 : result;
@@ -53,12 +59,11 @@ static int go_through_link(Walk *walk, bool leads_on)
     BnGate *gate = walk->gate;
     const char *path = walk->out->reached;
     g_autofree char *target = NULL;
-    g_autofree char *answer = NULL;
     g_auto(BnLinkEnd) end = {0};
     int result = gate->store->ops->readlink(gate->store, path, &target);
 
     if (result == 0)
-        result = bn_gate_readlink(gate, &walk->ask, path, target, &answer);
+        result = judge(walk, (BnOp){.kind = BN_OP_READLINK});
     if (result < 0)
         return result;
     bn_links_resolve(&gate->links, path, target, &end);
@@ -71,21 +76,17 @@ static int go_through_link(Walk *walk, bool leads_on)
 static int meet_guard(Walk *walk, const char *path)
 {
     go_to(walk, g_canonicalize_filename(path, "/"), false);
-    bn_verdict_set(&walk->out->verdict, &(BnFinding){BN_REASON_GUARD, .path = walk->out->reached});
+    bn_verdict_set(&walk->out->verdict, &(BnVerdict){BN_REASON_GUARD, .path = walk->out->reached});
     return walk->intent == BN_INTENT_WRITE ? -EACCES : -ENOENT;
 }
 
-static int open_file(Walk *walk)
+static int open_file(const Walk *walk)
 {
-    const char *paths[] = {walk->out->reached, NULL};
-    const BnSubject subject = {&walk->stat, paths};
     bool writes = walk->intent == BN_INTENT_WRITE;
 
     if (!walk->out->exists)
-        return writes ? bn_gate_make(walk->gate, &walk->ask, paths[0], &(BnMake){.mode = S_IFREG})
-                      : -ENOENT;
-    return writes ? bn_gate_change(walk->gate, &walk->ask, &subject)
-                  : bn_gate_read(walk->gate, &walk->ask, &subject);
+        return writes ? judge(walk, (BnOp){BN_OP_MAKE, .make.mode = S_IFREG}) : -ENOENT;
+    return judge(walk, (BnOp){BN_OP_OPEN, .flags = writes ? O_WRONLY : O_RDONLY});
 }
 
 /* Returns 0 with the walk at the end of `path`, or outside where `follow` allows that. */
@@ -132,7 +133,6 @@ void bn_gate_explain(BnGate *gate, const char *path, BnIntent intent, BnExplanat
     const char *inside = *path == '/' ? below_an_alias(gate, path) : path;
 
     *out = (BnExplanation){0};
-    walk.ask = (BnAsk){"open", .inspect = pretend, .data = &walk, .verdict = &out->verdict};
     if (!inside)
         inside = below_an_alias(gate, tidy);
     out->result = inside ? walk_path(&walk, inside) : meet_guard(&walk, path);

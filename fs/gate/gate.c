@@ -1,303 +1,316 @@
-#include "fs/gate/internal.h"
+/* Performing what has been judged. No other file of a view's changes a store. */
+#include "fs/gate/gate.h"
 
-#define SET_ID_BITS (S_ISUID | S_ISGID)
+#include <stdio.h>
 
-int bn_gate_refuse(BnGate *gate, const BnAsk *ask, BnFinding finding)
+#include "fs/gate/judge.h"
+#include "fs/gate/rename.h"
+#include "fs/gate/rules.h"
+
+enum {
+    QUICKLY_COPIED = 1 << 20,
+    /* Renames wait for a copy, so a long one is cut short and the caller asks for the rest. */
+    LONGEST_COPY = 16 << 20,
+};
+
+#define CHANGING (BN_ACCESS_ALTER | BN_ACCESS_WRITE)
+
+int bn_gate_judge(BnGate *gate, BnOp *op, BnVerdict *why)
 {
-    bn_finding_report(&finding, false, ask, gate->audit, gate->log_base);
-    if (finding.reason == BN_REASON_READ_ONLY)
-        return -EROFS;
-    return finding.reason == BN_REASON_SPECIAL ? -EPERM : -EACCES;
+    g_auto(BnVerdict) unwanted = {0};
+
+    return bn_judge(gate, &(BnAsk){.verdict = why ? why : &unwanted, .caller.intent = op->intent},
+                    op);
 }
 
-void bn_gate_note(BnGate *gate, const BnAsk *ask, BnFinding finding)
+int bn_gate_guard(BnAsk *ask, const char *path, bool writes)
 {
-    bn_finding_report(&finding, true, ask, gate->audit, gate->log_base);
+    /* A guard's paths never change, so it does not matter what happens meanwhile. */
+    if (!writes)
+        bn_ask_inspect(ask, true);
+    if (!writes && ask->caller.intent != BN_INTENT_WRITE && ask->caller.intent != BN_INTENT_UNKNOWN)
+        return -ENOENT;
+    bn_ask_report(ask, &(BnVerdict){BN_REASON_GUARD, .path = path}, false, "");
+    return -EACCES;
 }
 
-static const char *name_of(const BnSubject *subject)
+/* Has a store that copies do that ahead of a change, and for a large file without the lock. */
+static int prepare(BnGate *gate, BnAsk *ask, unsigned which, const char *path, const BnStat *stat,
+                   bool keeps)
 {
-    return subject->paths[0] ? subject->paths[0] : "(a file with no name)";
-}
+    bool large = stat->st.st_size > QUICKLY_COPIED;
 
-/* --read-only is about the workspace: a sandbox's own home stays writable. */
-static int check_writable(BnGate *gate, const BnAsk *ask, const char *path)
-{
-    if (!gate->settings->read_only || gate->kind == BN_GATE_PRIVATE)
+    if (S_ISDIR(stat->st.st_mode) || ask->prepared & which || !(large || keeps))
         return 0;
-    return bn_gate_refuse(gate, ask, (BnFinding){BN_REASON_READ_ONLY, .path = path});
-}
-
-static int refuse_special(BnGate *gate, const BnAsk *ask, const char *path, const char *what)
-{
-    return bn_gate_refuse(gate, ask, (BnFinding){BN_REASON_SPECIAL, path, .detail = what});
-}
-
-static int touch_each(BnGate *gate, const BnAsk *ask, const char *const *paths, mode_t type,
-                      BnTouch touch)
-{
-    int result = 0;
-
-    for (; *paths && result == 0; paths++)
-        result = bn_gate_touch(gate, ask, *paths, type, touch);
-    return result;
-}
-
-bool bn_gate_conceals(const BnGate *gate)
-{
-    return gate->n_lists > 0 && gate->lists[0].reason != BN_REASON_PROTECT;
-}
-
-/* Judges a file by every name that it has. The search for more is made only if it can matter. */
-static int touch_file(BnGate *gate, const BnAsk *ask, const BnSubject *subject, BnTouch touch)
-{
-    const struct stat *st = &subject->stat->st;
-    bool reaches_host = touch != BN_TOUCH_READ && !gate->draft && gate->kind != BN_GATE_PRIVATE;
-    int result = touch_each(gate, ask, subject->paths, st->st_mode, touch);
-
-    if (result < 0 || !(bn_gate_conceals(gate) || reaches_host))
+    if (large)
+        bn_ask_pause(ask);
+    int result = gate->store->ops->prepare(gate->store, path, &stat->id, keeps);
+    int resumed = bn_ask_resume(ask);
+    if ((result == -ENOSPC || result == -EDQUOT) && !ask->waited_for_room)
         return result;
-    if (subject->paths[0] && (st->st_nlink <= 1 || S_ISDIR(st->st_mode)))
-        return 0;
+    /* Any other failure is the change's own to meet. A rename does without its copy. */
+    if (large && result != -ESTALE && !bn_is_missing(result))
+        ask->prepared |= which;
+    return resumed;
+}
 
-    bool complete = false;
-    g_auto(GStrv) names = bn_hard_links_find(gate->hard_links, subject->stat, subject->paths,
-                                             reaches_host ? &complete : NULL);
-    for (char **name = names; *name && result == 0; name++) {
-        if (!g_strv_contains(subject->paths, *name))
-            result = bn_gate_touch(gate, ask, *name, st->st_mode, touch);
+static int prepare_path(BnGate *gate, BnAsk *ask, unsigned which, const char *path, bool keeps)
+{
+    BnStat stat;
+
+    return gate->copies && bn_gate_stat(gate, path, &stat) == 0
+               ? prepare(gate, ask, which, path, &stat, keeps)
+               : 0;
+}
+
+static bool has_access(const BnTarget *target, BnAccess access)
+{
+    return target->file && !(access & (BN_ACCESS_READ | CHANGING) & ~target->file->access);
+}
+
+/* Gives the target a file with `access`: by one of its paths, or else by way of the one it has. */
+static int open_target(BnGate *gate, BnTarget *target, BnAccess access, bool wanted)
+{
+    g_autoptr(BnFile) file = NULL;
+    char **path = target->paths;
+    int result = -ESTALE;
+
+    if (has_access(target, access))
+        return 0;
+    /* The kernel judged the mode when the caller opened the file. */
+    access |= BN_ACCESS_AS_OWNER;
+    for (; *path; path++) {
+        result = gate->store->ops->open(gate->store, *path, access, target->id, &file);
+        if (result != -ESTALE && !bn_is_missing(result))
+            break;
     }
-    if (result == 0 && !complete && reaches_host && touch != BN_TOUCH_LEAVE)
-        return bn_gate_refuse(gate, ask,
-                              (BnFinding){BN_REASON_HARD_LINK, .path = name_of(subject)});
-    return result;
-}
-
-int bn_gate_read(BnGate *gate, const BnAsk *ask, const BnSubject *subject)
-{
-    /* A directory's entries are metadata. */
-    if (!bn_gate_conceals(gate) || S_ISDIR(subject->stat->st.st_mode))
-        return 0;
-    return touch_file(gate, ask, subject, BN_TOUCH_READ);
-}
-
-static int change_file(BnGate *gate, const BnAsk *ask, const BnSubject *subject, BnTouch touch)
-{
-    int result = check_writable(gate, ask, name_of(subject));
-
-    return result < 0 ? result : touch_file(gate, ask, subject, touch);
-}
-
-int bn_gate_change(BnGate *gate, const BnAsk *ask, const BnSubject *subject)
-{
-    return change_file(gate, ask, subject, BN_TOUCH_CHANGE);
-}
-
-/*
- * `git init` flips the config's x bit, to see whether it can. And git passes over a repository
- * that it cannot enter, to take the work tree's own files for one.
- */
-static int chmod_in_repository(BnGate *gate, const BnAsk *ask, const char *path, mode_t old,
-                               mode_t mode)
-{
-    BnPart part = bn_known_repos_part(gate->repos, path);
-    mode_t changed = (old ^ mode) & ALLPERMS;
-    mode_t forbidden =
-        part.protection == BN_PROTECT_CONFIG ? ~(mode_t)S_IXUSR : old & (S_IRUSR | S_IXUSR);
-
-    if (part.protection != BN_PROTECT_NONE && changed & forbidden)
-        return bn_gate_refuse_part(gate, ask, path, part.what);
+    if (!*path)
+        result = target->file ? gate->store->ops->reopen(target->file, access, &file) : -ESTALE;
+    if (result < 0)
+        return result;
+    if (target->keep && !target->keep(target, *path, file, access & CHANGING, wanted))
+        return BN_AGAIN;
+    bn_file_unref(target->file);
+    target->file = g_steal_pointer(&file);
     return 0;
 }
 
-int bn_gate_chmod(BnGate *gate, const BnAsk *ask, const BnSubject *subject, mode_t mode)
+/* Opening checks the file's identity, and a name that has gone stale only adds its rules. */
+static int open_and_judge(BnGate *gate, BnAsk *ask, BnOp *op, BnAccess access)
 {
-    mode_t old = subject->stat->st.st_mode;
-    mode_t added = mode & ~old & ALLPERMS;
-    bool alone = subject->stat->st.st_nlink == 1;
-    int result = change_file(gate, ask, subject, alone ? BN_TOUCH_CHMOD : BN_TOUCH_CHANGE);
+    BnTarget *target = op->target;
+    bool in_passing =
+        op->kind == BN_OP_SYNC || op->kind == BN_OP_GET_XATTR || op->kind == BN_OP_LIST_XATTRS;
+    int result = open_target(gate, target, access, !in_passing);
+
+    if (result == 0 && bn_conceals_any(gate))
+        result = gate->store->ops->stat_file(target->file, &target->stat);
+    return result < 0 ? result : bn_judge(gate, ask, op);
+}
+
+/* To the kernel a short count means the end of the file, so it must not stand for an error. */
+static int read_content(const BnOp *op, BnHandle handle)
+{
+    size_t done = 0;
+    int got = 1;
+
+    if (op->send)
+        op->send(op->buffer, handle.fd, op->size, op->offset);
+    for (; !op->send && done < op->size && got > 0; done += (size_t)MAX(got, 0))
+        got = bn_check(
+            pread(handle.fd, (char *)op->buffer + done, op->size - done, op->offset + (off_t)done));
+    return got < 0 ? got : (int)done;
+}
+
+static int list_xattrs(const BnOp *op, BnHandle handle)
+{
+    int size = (int)bn_handle_list_xattrs(handle, op->buffer, op->size);
+    char *names = op->buffer;
+    char *kept = names;
+
+    for (const char *name = names; name < names + size;) {
+        size_t length = strlen(name) + 1;
+        if (bn_xattr_is_shown(name))
+            kept = (char *)memmove(kept, name, length) + length;
+        name += length;
+    }
+    return size < 0 ? size : (int)(kept - names);
+}
+
+static int do_read(BnGate *gate, BnAsk *ask, BnOp *op, BnAccess access)
+{
+    if (op->kind == BN_OP_GET_XATTR && !bn_xattr_is_shown(op->name))
+        return -ENODATA;
+    int result = open_and_judge(gate, ask, op, access);
+    if (result < 0 || op->kind == BN_OP_OPEN || op->kind == BN_OP_HOLD)
+        return result;
+
+    BnFile *file = op->target->file;
+    bn_ask_unlock(ask);
+    switch (op->kind) {
+    case BN_OP_READ:
+        return read_content(op, file->handle);
+    case BN_OP_SEEK:
+        /* The descriptor is shared, but nothing else uses its position. */
+        op->offset = lseek(file->handle.fd, op->offset, (int)op->flags);
+        return op->offset < 0 ? bn_errno() : 0;
+    case BN_OP_SYNC:
+        return gate->store->can & BN_STORE_CHANGES ? gate->store->ops->sync(file, op->flags) : 0;
+    case BN_OP_GET_XATTR:
+        return (int)bn_handle_get_xattr(file->handle, op->name, op->buffer, op->size);
+    default:
+        return list_xattrs(op, file->handle);
+    }
+}
+
+/* The daemon may be root, whose writes would leave a program setuid on the host. */
+static int drop_privileges(BnGate *gate, const BnAsk *ask, BnOp *op)
+{
+    mode_t mode = op->target->stat.st.st_mode & ALLPERMS;
+    const BnAlter plain = {BN_ALTER_MODE, .mode = bn_unprivileged_mode(mode)};
+
+    if (plain.mode == mode || (gate->settings->allow_special && ask->uid == 0))
+        return 0;
+    op->dropped_bits = true;
+    int result = gate->store->ops->alter(op->target->file, &plain, NULL);
+    /* In another user's file, the write itself clears them. */
+    return result == -EPERM && !gate->is_root ? 0 : result;
+}
+
+/* Callers ask for far more than there is, and a quota must not be charged for that. */
+static int open_source(BnAsk *ask, BnOp *op)
+{
+    int result = open_and_judge(op->source_gate, ask, &(BnOp){BN_OP_READ, .target = op->source},
+                                BN_ACCESS_READ);
+    BnStat stat;
+
+    if (result == 0)
+        result = bn_handle_stat(op->source->file->handle, &stat);
+    if (result == 0)
+        op->alter.length =
+            MIN(MIN(op->alter.length, LONGEST_COPY), MAX(stat.st.st_size - op->alter.from, 0));
+    return result;
+}
+
+static int do_alter(BnGate *gate, BnAsk *ask, BnOp *op)
+{
+    BnTarget *target = op->target;
+    BnAlterKind kinds = op->alter.kinds;
+    bool empties = kinds & BN_ALTER_SIZE && op->alter.offset == 0;
+    BnAccess access = kinds & BN_ALTER_CONTENT ? BN_ACCESS_WRITE : BN_ACCESS_ALTER;
+    int result = kinds == BN_ALTER_COPY ? open_source(ask, op) : 0;
+
+    if (result == 0 && gate->copies && target->paths[0] && !has_access(target, access) &&
+        target->stat.st.st_size > QUICKLY_COPIED)
+        result = prepare(gate, ask, 1, target->paths[0], &target->stat, !empties);
+    if (result == 0)
+        result = open_target(gate, target, access | (empties ? BN_ACCESS_EMPTY : 0),
+                             access == BN_ACCESS_WRITE);
+    if (result == 0 && kinds & BN_ALTER_CONTENT)
+        result = drop_privileges(gate, ask, op);
+    if (result == 0)
+        result =
+            gate->store->ops->alter(target->file, &op->alter, op->source ? op->source->file : NULL);
+    return result == 0 && kinds >= BN_ALTER_SIZE
+               ? gate->store->ops->stat_file(target->file, &target->stat)
+               : result;
+}
+
+static void announce(BnGate *gate, const char *path)
+{
+    bn_rename_disturb(gate, path);
+    bn_known_repos_making(gate->repos, path);
+}
+
+static int do_make(BnGate *gate, const BnAsk *ask, BnOp *op)
+{
+    op->make.uid = ask->uid;
+    op->make.gid = ask->gid;
+    op->make.give_away = gate->is_root && (ask->uid != 0 || ask->gid != gate->gid);
+    announce(gate, op->path);
+    return gate->store->ops->make(gate->store, op->path, &op->make, &op->stat, &op->made);
+}
+
+static int do_link(BnGate *gate, BnAsk *ask, BnOp *op)
+{
+    int result = prepare_path(gate, ask, 1, op->target->paths[0], true);
 
     if (result < 0)
         return result;
-    if (!S_ISDIR(old) && mode & SET_ID_BITS && added && !gate->settings->allow_special)
-        return refuse_special(gate, ask, name_of(subject), "setuid or setgid");
-    if (gate->repos && subject->paths[0])
-        return chmod_in_repository(gate, ask, subject->paths[0], old, mode);
-    return 0;
+    announce(gate, op->to);
+    result = gate->store->ops->link(gate->store, op->target->paths[0], op->to);
+    return result < 0 ? result : bn_gate_stat(gate, op->to, &op->stat);
 }
 
-int bn_gate_set_xattr(BnGate *gate, const BnAsk *ask, const BnSubject *subject, const char *name)
+static int do_rename(BnGate *gate, BnAsk *ask, const BnOp *op)
 {
-    mode_t mode = subject->stat->st.st_mode;
+    bool exchange = op->flags & RENAME_EXCHANGE;
+    /* A renamed file is copied, so that it outlives whatever the host does to the old name. */
+    int result = prepare_path(gate, ask, 1, op->path, true);
 
-    if (g_str_has_prefix(name, "user.") || g_str_equal(name, "system.posix_acl_default"))
-        return 0;
-    if (!g_str_equal(name, "system.posix_acl_access"))
-        return refuse_special(gate, ask, name_of(subject), name);
-    /* An ACL could let more people run a setuid file, as a chmod could. */
-    if (!S_ISDIR(mode) && mode & SET_ID_BITS && !gate->settings->allow_special)
-        return refuse_special(gate, ask, name_of(subject), "setuid or setgid");
-    /* And it sets the mode, to one that is not known here. */
-    if (gate->repos && subject->paths[0])
-        return chmod_in_repository(gate, ask, subject->paths[0], mode, 0);
-    return 0;
-}
-
-/* The verdict on a link with this text coming to stand at `path`. */
-static int place_link(BnGate *gate, const BnAsk *ask, const char *path, const char *target)
-{
-    BnFinding finding = {BN_REASON_NEW_OUTWARD_LINK, path, .target = target};
-
-    if (!bn_gate_link_is_outward(gate, path, target))
-        return 0;
-    if (gate->settings->refuse_outward_links)
-        return bn_gate_refuse(gate, ask, finding);
-    bn_gate_note(gate, ask, finding);
-    return 0;
-}
-
-int bn_gate_move_link(BnGate *gate, const BnAsk *ask, const char *from, const char *to)
-{
-    g_autofree char *target = NULL;
-    int result = gate->store->ops->readlink(gate->store, from, &target);
-
-    if (result < 0 || bn_gate_link_is_outward(gate, from, target))
+    if (result == 0 && !(op->flags & RENAME_NOREPLACE))
+        result = prepare_path(gate, ask, 2, op->to, exchange);
+    if (result < 0)
         return result;
-    return place_link(gate, ask, to, target);
+    bn_rename_disturb(gate, op->path);
+    bn_rename_disturb(gate, op->to);
+    bn_hard_links_disturb(gate->hard_links, op->path, op->to);
+    bn_known_repos_renaming(gate->repos, op->path, op->to, exchange);
+    return gate->store->ops->rename(gate->store, op->path, op->to, op->flags);
 }
 
-static int check_special(BnGate *gate, const BnAsk *ask, const char *path, mode_t mode)
+static int do_change(BnGate *gate, BnAsk *ask, BnOp *op)
 {
-    if (gate->settings->allow_special)
-        return 0;
-    if (S_ISCHR(mode) || S_ISBLK(mode))
-        return refuse_special(gate, ask, path, "device");
-    if (!S_ISDIR(mode) && mode & SET_ID_BITS)
-        return refuse_special(gate, ask, path, "setuid or setgid");
-    return 0;
-}
-
-int bn_gate_make(BnGate *gate, const BnAsk *ask, const char *path, const BnMake *what)
-{
-    int result = check_writable(gate, ask, path);
+    bool unfound = op->target &&
+                   (op->kind == BN_OP_LINK ? !op->target->stat.st.st_mode : !op->target->counted);
+    int result = unfound ? bn_gate_find(gate, op->target, op->kind != BN_OP_LINK) : 0;
 
     if (result == 0)
-        result = check_special(gate, ask, path, what->mode);
-    if (result == 0)
-        result = bn_gate_touch(gate, ask, path, what->mode, BN_TOUCH_MAKE);
-    if (result == 0 && S_ISLNK(what->mode))
-        result = place_link(gate, ask, path, what->target);
-    if (result == 0)
-        bn_known_repos_making(bn_gate_repos_to_tell(gate, ask), path);
-    return result;
-}
-
-int bn_gate_link(BnGate *gate, const BnAsk *ask, const BnSubject *subject, const char *to)
-{
-    int result = check_writable(gate, ask, to);
-
-    if (result == 0)
-        result = touch_file(gate, ask, subject, BN_TOUCH_LEAVE);
-    if (result == 0)
-        result = bn_gate_touch(gate, ask, to, subject->stat->st.st_mode, BN_TOUCH_ARRIVE);
-    if (result == 0 && S_ISLNK(subject->stat->st.st_mode) && subject->paths[0])
-        result = bn_gate_move_link(gate, ask, subject->paths[0], to);
-    if (result == 0)
-        bn_known_repos_making(bn_gate_repos_to_tell(gate, ask), to);
-    return result;
-}
-
-int bn_gate_remove(BnGate *gate, const BnAsk *ask, const char *path, bool is_dir)
-{
-    int result = check_writable(gate, ask, path);
-
-    if (result == 0)
-        result = bn_gate_touch(gate, ask, path, is_dir ? S_IFDIR : S_IFREG, BN_TOUCH_REMOVE);
-    return result;
-}
-
-/* Inspects the caller at most once, and keeps what it saw. */
-typedef struct {
-    const BnAsk *ask;
-    bool done;
-    BnCaller caller;
-} Inspection;
-
-static void inspect_once(void *data, pid_t pid, BnCaller *out)
-{
-    Inspection *inspection = data;
-
-    if (!inspection->done && inspection->ask->inspect)
-        inspection->ask->inspect(inspection->ask->data, pid, &inspection->caller);
-    inspection->done = true;
-    *out = inspection->caller;
-}
-
-static BnAsk ask_through(Inspection *inspection)
-{
-    BnAsk ask = *inspection->ask;
-
-    ask.inspect = inspect_once;
-    ask.data = inspection;
-    return ask;
-}
-
-/* A denied link's text is metadata; what it leads to is its content. */
-static int check_denied_link(BnGate *gate, const BnAsk *ask, const char *path)
-{
-    BnCaller caller;
-
-    if (gate->kind != BN_GATE_WORKSPACE || !bn_rules_match(gate->settings->deny, path, false))
-        return 0;
-    ask->inspect(ask->data, ask->pid, &caller);
-    if (caller.intent == BN_INTENT_READLINK)
-        return 0;
-    return bn_gate_touch(gate, ask, path, S_IFLNK, BN_TOUCH_READ);
-}
-
-int bn_gate_readlink(BnGate *gate, const BnAsk *ask, const char *path, const char *target,
-                     char **answer)
-{
-    Inspection inspection = {.ask = ask};
-    BnAsk once = ask_through(&inspection);
-    BnFinding finding = {BN_REASON_NONE, path, .target = target};
-
-    if (gate->kind == BN_GATE_PRIVATE) {
-        *answer = g_strdup(target);
-        return 0;
-    }
-    int result = check_denied_link(gate, &once, path);
-    if (result == 0)
-        result = bn_links_answer(&gate->links, &once, path, target, answer, &finding.reason);
-    if (finding.reason == BN_REASON_NONE)
+        result = bn_judge(gate, ask, op);
+    if (result < 0)
         return result;
-    if (inspection.caller.intent == BN_INTENT_INSPECT)
-        finding.detail = BN_DETAIL_INSPECT;
-    return bn_gate_refuse(gate, &once, finding);
-}
-
-bool bn_gate_link_is_outward(BnGate *gate, const char *path, const char *target)
-{
-    g_auto(BnLinkEnd) end = {0};
-
-    if (gate->kind == BN_GATE_PRIVATE)
-        return false;
-    bn_links_resolve(&gate->links, path, target, &end);
-    return end.outward;
-}
-
-int bn_gate_guard(BnAudit *audit, const BnAsk *ask, const char *path, bool writes)
-{
-    Inspection inspection = {.ask = ask};
-    BnAsk once = ask_through(&inspection);
-    BnFinding finding = {BN_REASON_GUARD, .path = path};
-
-    if (!writes) {
-        BnCaller caller;
-        inspect_once(&inspection, ask->pid, &caller);
-        if (caller.intent != BN_INTENT_WRITE && caller.intent != BN_INTENT_UNKNOWN)
-            return -ENOENT;
+    switch (op->kind) {
+    case BN_OP_MAKE:
+        return do_make(gate, ask, op);
+    case BN_OP_REMOVE:
+        result = prepare_path(gate, ask, 1, op->path, false);
+        return result < 0 ? result
+                          : gate->store->ops->remove(gate->store, op->path, S_ISDIR(op->make.mode));
+    case BN_OP_RENAME:
+        return do_rename(gate, ask, op);
+    case BN_OP_LINK:
+        return do_link(gate, ask, op);
+    case BN_OP_ALTER:
+        return do_alter(gate, ask, op);
+    case BN_OP_OPEN:
+        /* Held from now on, so that the host may replace it. A copy waits for the first write. */
+        return open_target(gate, op->target, gate->copies ? BN_ACCESS_INSPECT : BN_ACCESS_WRITE,
+                           true);
+    default:
+        return -EINVAL;
     }
-    bn_finding_report(&finding, false, &once, audit, "");
-    return -EACCES;
+}
+
+int bn_gate_do(BnGate *gate, BnAsk *ask, BnOp *op)
+{
+    bool moves = op->kind == BN_OP_RENAME || op->kind == BN_OP_LINK;
+
+    g_assert(!ask->names || (ask->locked && (ask->alone || !moves)));
+    switch (op->kind) {
+    case BN_OP_READ:
+    case BN_OP_SEEK:
+    case BN_OP_SYNC:
+        return do_read(gate, ask, op, BN_ACCESS_READ);
+    case BN_OP_HOLD:
+    case BN_OP_GET_XATTR:
+    case BN_OP_LIST_XATTRS:
+        return do_read(gate, ask, op, BN_ACCESS_INSPECT);
+    case BN_OP_OPEN:
+        return (op->flags & O_ACCMODE) == O_RDONLY ? do_read(gate, ask, op, BN_ACCESS_INSPECT)
+                                                   : do_change(gate, ask, op);
+    case BN_OP_READLINK:
+        return bn_judge(gate, ask, op);
+    default:
+        return do_change(gate, ask, op);
+    }
 }

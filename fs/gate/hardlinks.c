@@ -27,6 +27,7 @@ struct BnHardLinks {
     GMutex lock;           /* guards the two below */
     GHashTable *sightings; /* by BnId; NULL before the first scan */
     gint64 trusted_until;
+    atomic_bool undisturbed; /* a scan is under way, and has missed nothing */
 };
 
 static guint id_hash(const void *key)
@@ -114,6 +115,7 @@ static void scan(BnHardLinks *links, const BnStat *wanted)
     GHashTable *sightings = g_hash_table_new_full(id_hash, id_equal, NULL, sighting_free);
     gint64 began = g_get_monotonic_time();
 
+    links->undisturbed = true;
     sighting_of(sightings, wanted);
     g_ptr_array_add(pending, g_strdup(""));
     while (pending->len > 0) {
@@ -125,8 +127,17 @@ static void scan(BnHardLinks *links, const BnStat *wanted)
     g_clear_pointer(&links->sightings, g_hash_table_unref);
     links->sightings = sightings;
     gint64 now = g_get_monotonic_time();
-    links->trusted_until = now + MAX(TRUST_MICROSECONDS, (now - began) * TRUST_IN_SCANS);
+    links->trusted_until = !atomic_exchange(&links->undisturbed, false)
+                               ? 0
+                               : now + MAX(TRUST_MICROSECONDS, (now - began) * TRUST_IN_SCANS);
     g_mutex_unlock(&links->lock);
+}
+
+void bn_hard_links_disturb(BnHardLinks *links, const char *from, const char *to)
+{
+    if (links->undisturbed &&
+        (S_ISDIR(bn_type_at(links->store, from)) || S_ISDIR(bn_type_at(links->store, to))))
+        links->undisturbed = false;
 }
 
 /* The names of one file. A bind mount can show one directory entry at two paths: it counts once. */
@@ -205,8 +216,8 @@ static bool accounts_for_all(BnStore *store, const BnStat *stat, const GPtrArray
     return false;
 }
 
-GStrv bn_hard_links_find(BnHardLinks *links, const BnStat *stat, const char *const *known,
-                         bool *complete)
+GStrv bn_hard_links_find(BnHardLinks *links, BnAsk *ask, const BnStat *stat,
+                         const char *const *known, bool *complete)
 {
     nlink_t wanted = stat->st.st_nlink;
     bool exact = complete != NULL;
@@ -223,12 +234,18 @@ GStrv bn_hard_links_find(BnHardLinks *links, const BnStat *stat, const char *con
         add_name(links->store, &names, *known);
 
     if (names.paths->len < wanted && !add_sighted(links, stat, exact, &names)) {
+        bn_ask_pause(ask);
         g_mutex_lock(&links->scanning);
         if (!add_sighted(links, stat, exact, &names)) {
             scan(links, stat);
             add_sighted(links, stat, exact, &names);
         }
         g_mutex_unlock(&links->scanning);
+        if (bn_ask_resume(ask) < 0) {
+            g_ptr_array_set_free_func(names.paths, g_free);
+            g_ptr_array_unref(names.paths);
+            return NULL;
+        }
     }
     if (complete)
         *complete = accounts_for_all(links->store, stat, names.paths);

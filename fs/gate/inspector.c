@@ -4,7 +4,6 @@
 #include <stdatomic.h>
 #include <sys/eventfd.h>
 
-#include "fs/gate/caller.h"
 #include "fs/host/host.h"
 
 enum {
@@ -73,8 +72,10 @@ static void await_answer(BnInspector *inspector, Question *question)
         g_cond_wait(&inspector->answered, &inspector->lock);
 }
 
-static BnCaller ask(BnInspector *inspector, Question question)
+BnCaller bn_inspector_ask(BnInspector *inspector, pid_t pid, bool with_intent)
 {
+    Question question = {.pid = pid, .with_intent = with_intent};
+
     g_mutex_lock(&inspector->lock);
     bool heard = !inspector->closed;
     if (heard)
@@ -86,16 +87,6 @@ static BnCaller ask(BnInspector *inspector, Question question)
         await_answer(inspector, &question);
     }
     return question.caller;
-}
-
-void bn_inspector_ask(void *data, pid_t pid, BnCaller *out)
-{
-    *out = ask(data, (Question){.pid = pid, .with_intent = true});
-}
-
-void bn_inspector_ask_name(void *data, pid_t pid, BnCaller *out)
-{
-    *out = ask(data, (Question){.pid = pid});
 }
 
 static void look_into(const BnInspector *inspector, Question *question)

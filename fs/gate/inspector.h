@@ -1,7 +1,7 @@
 /* Lets threads inside the Landlock wall, which may not look at other processes, ask one outside. */
 #pragma once
 
-#include "fs/gate/gate.h"
+#include "fs/gate/caller.h"
 
 typedef struct BnInspector BnInspector;
 
@@ -9,10 +9,8 @@ typedef struct BnInspector BnInspector;
 BnInspector *bn_inspector_new(const char *mount_point, dev_t device);
 void bn_inspector_free(BnInspector *inspector);
 
-/* For BnAsk.inspect, with the inspector as its data. Waits for the answer. */
-void bn_inspector_ask(void *data, pid_t pid, BnCaller *out);
-/* The same without the intent: only LOOKUP and READLINK surely have a caller waiting. */
-void bn_inspector_ask_name(void *data, pid_t pid, BnCaller *out);
+/* Waits for the answer. Ask `with_intent` only where a caller surely waits: LOOKUP and READLINK. */
+BnCaller bn_inspector_ask(BnInspector *inspector, pid_t pid, bool with_intent);
 
 /* For the thread outside: readable while questions wait, and the call that answers them. */
 int bn_inspector_fd(const BnInspector *inspector);

@@ -258,9 +258,25 @@ static bool stays_by_itself(const char *path, const char *target)
     return target[0] != '/' && !bn_path_climbs(target);
 }
 
-int bn_links_answer(const BnLinks *links, const BnAsk *ask, const char *path, const char *target,
-                    char **answer, BnReason *reason)
+/* readlink("link/x") follows the link as stat does. Only a call that names the link reads it. */
+int bn_links_inspect(BnAsk *ask, const BnLinkAsked *link, BnCaller *out)
 {
+    int result = bn_ask_inspect(ask, true);
+    bool named = !*ask->caller.link_name;
+
+    for (char *const *path = link->paths; *path; path++)
+        named = named || g_str_equal(bn_path_name(*path), ask->caller.link_name);
+    *out = ask->caller;
+    if (out->intent == BN_INTENT_READLINK && !named)
+        out->intent = BN_INTENT_INSPECT;
+    return result;
+}
+
+int bn_links_answer(const BnLinks *links, BnAsk *ask, const BnLinkAsked *link, char **answer,
+                    BnReason *reason)
+{
+    const char *path = link->path;
+    const char *target = link->text;
     g_auto(BnLinkEnd) end = {0};
     BnCaller caller = {0};
     bool climbs = bn_path_climbs(target);
@@ -271,8 +287,8 @@ int bn_links_answer(const BnLinks *links, const BnAsk *ask, const char *path, co
     if (direct && (links->sandboxed || (target[0] != '/' && !climbs)))
         return verbatim(target, answer);
 
-    if (ask->inspect)
-        ask->inspect(ask->data, ask->pid, &caller);
+    if (bn_links_inspect(ask, link, &caller) < 0)
+        return BN_AGAIN;
     if (caller.intent == BN_INTENT_READLINK && !(end.outward && links->opaque))
         return verbatim(target, answer);
     if (end.outward) {

@@ -1,7 +1,8 @@
 /* Where a symbolic link really leads, and what a caller may be told of it. Logs nothing. */
 #pragma once
 
-#include "fs/gate/gate.h"
+#include "fs/gate/ask.h"
+#include "fs/store/store.h"
 
 /* All of it is borrowed. */
 typedef struct {
@@ -35,9 +36,18 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(BnLinkEnd, bn_link_end_clear)
  */
 void bn_links_resolve(const BnLinks *links, const char *path, const char *target, BnLinkEnd *end);
 
+typedef struct {
+    const char *path;
+    const char *text;
+    char *const *paths; /* all that the link has */
+} BnLinkAsked;
+
+/* The caller, with the intent that it has for this link. Returns as bn_ask_inspect(). */
+int bn_links_inspect(BnAsk *ask, const BnLinkAsked *link, BnCaller *out);
+
 /*
- * The answer to READLINK, as bn_gate_readlink() describes it; the caller is inspected only if it
- * matters. A refusal is -EACCES with *reason set; any other error is the walk's own.
+ * The answer to BN_OP_READLINK; the caller is inspected only if it matters. A refusal is -EACCES
+ * with *reason set; any other error is the walk's own.
  */
-int bn_links_answer(const BnLinks *links, const BnAsk *ask, const char *path, const char *target,
-                    char **answer, BnReason *reason);
+int bn_links_answer(const BnLinks *links, BnAsk *ask, const BnLinkAsked *link, char **answer,
+                    BnReason *reason);

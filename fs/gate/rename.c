@@ -1,17 +1,16 @@
-/* A rename takes every name beneath one path away, and makes it anew beneath another. */
-#include <stdio.h>
-#include <string.h>
+#include "fs/gate/rename.h"
 
 #include "fs/base/path.h"
-#include "fs/gate/internal.h"
+#include "fs/gate/rules.h"
 
 typedef struct {
     BnGate *gate;
-    const BnAsk *ask;
+    BnAsk *ask;
     const char *from;
     const char *to;
     bool patterned; /* some pattern may match beneath either path */
     bool refused;
+    atomic_bool disturbed;
 } Move;
 
 static bool may_match_beneath(const BnRules *rules, const char *from, const char *to)
@@ -31,7 +30,7 @@ static bool any_may_match_beneath(const BnGate *gate, const char *from, const ch
 /* Whether anything that is moved from beneath `from` to beneath `to` could be refused. */
 static bool worth_a_walk(const BnGate *gate, const char *from, const char *to)
 {
-    return gate->repos || gate->settings->refuse_outward_links ||
+    return (gate->repos && !gate->copies) || gate->settings->refuse_outward_links ||
            any_may_match_beneath(gate, from, to);
 }
 
@@ -42,13 +41,16 @@ static int move_inner_name(const Move *move, const char *from, const char *to, m
     int result = 0;
 
     if (move->patterned)
-        result = bn_gate_touch_patterns(gate, move->ask, from, type, BN_TOUCH_LEAVE);
+        result = bn_touch_patterns(gate, move->ask, from, type, BN_TOUCH_LEAVE);
     if (result == 0 && move->patterned)
-        result = bn_gate_touch_patterns(gate, move->ask, to, type, BN_TOUCH_ARRIVE);
-    if (result == 0 && gate->repos && bn_known_repos_founded_by(gate->repos, from))
-        result = bn_gate_refuse_part(gate, move->ask, from, BN_WHAT_DIRECTORY);
+        result = bn_touch_patterns(gate, move->ask, to, type, BN_TOUCH_ARRIVE);
+    if (result == 0 && gate->repos && !gate->copies && bn_known_repos_founded_by(gate->repos, from))
+        result = bn_refuse_part(gate, move->ask, from, BN_WHAT_DIRECTORY);
+    if (result == 0 && S_ISLNK(type) &&
+        g_strcmp0(bn_part_of(gate, to, true).what, BN_WHAT_LINK) == 0)
+        result = bn_refuse_part(gate, move->ask, to, BN_WHAT_LINK);
     if (result == 0 && S_ISLNK(type) && gate->settings->refuse_outward_links)
-        result = bn_gate_move_link(gate, move->ask, from, to);
+        result = bn_move_link(gate, move->ask, from, to);
     return result;
 }
 
@@ -63,68 +65,68 @@ static int visit(const char *path, const BnEntry *entry, void *data)
     return S_ISDIR(entry->type) && worth_a_walk(move->gate, path, to) ? 0 : BN_WALK_SKIP;
 }
 
+void bn_rename_disturb(BnGate *gate, const char *path)
+{
+    for (const GSList *link = gate->walks; link; link = link->next) {
+        Move *move = link->data;
+        if (bn_path_below(move->from, path) || bn_path_below(path, move->from) ||
+            bn_path_below(path, move->to))
+            move->disturbed = true;
+    }
+}
+
+/* Other requests go on during the walk. It stands unless one of them concerned these paths. */
 static int move_tree(Move *move)
 {
-    if (!worth_a_walk(move->gate, move->from, move->to))
-        return 0;
+    BnGate *gate = move->gate;
 
-    move->patterned = any_may_match_beneath(move->gate, move->from, move->to);
-    int result = bn_store_walk(move->gate->store, move->from, visit, move);
+    if (!worth_a_walk(gate, move->from, move->to))
+        return 0;
+    move->patterned = any_may_match_beneath(gate, move->from, move->to);
+    gate->walks = g_slist_prepend(gate->walks, move);
+    bn_ask_pause(move->ask);
+    int result = bn_store_walk(gate->store, move->from, visit, move);
+    bn_ask_resume(move->ask);
+    gate->walks = g_slist_remove(gate->walks, move);
+
+    if (move->disturbed)
+        return BN_AGAIN;
     if (result != -EACCES || move->refused)
         return result;
     /* Otherwise a chmod would hide a ruled file from the walk. */
-    return bn_gate_refuse(move->gate, move->ask,
-                          (BnFinding){BN_REASON_PROTECT, move->from,
-                                      .detail = "holds a directory that cannot be listed"});
+    return bn_refuse(gate, move->ask,
+                     (BnVerdict){BN_REASON_PROTECT, move->from,
+                                 .detail = "holds a directory that cannot be listed"});
 }
 
-/*
- * git writes CONFIG.lock and renames it. With a single name, the file cannot be written again but
- * under its new one.
- */
-static bool installs_config(BnGate *gate, const char *from, const char *to, const BnStat *stat)
+static int judge_move(BnGate *gate, BnAsk *ask, const char *from, const char *to, bool exchange)
 {
-    return S_ISREG(stat->st.st_mode) && stat->st.st_nlink == 1 && g_str_has_prefix(from, to) &&
-           g_str_equal(from + strlen(to), ".lock") && bn_gate_is_config(gate, to);
-}
-
-static int judge_move(BnGate *gate, const BnAsk *ask, const char *from, const char *to)
-{
-    Move move = {gate, ask, from, to, .refused = false};
     BnStat stat;
     int result = gate->store->ops->stat(gate->store, from, &stat);
 
     if (result < 0)
         return result;
+    /* git writes NAME.lock and renames it. With one name, it cannot be written again but as NAME.
+     */
+    bool from_lock = stat.st.st_nlink == 1 && g_str_has_prefix(from, to) &&
+                     g_str_equal(from + strlen(to), ".lock");
     mode_t type = stat.st.st_mode;
-    bool installs = installs_config(gate, from, to, &stat);
-    result = bn_gate_touch(gate, ask, from, type, BN_TOUCH_LEAVE);
+    result = bn_touch(gate, ask, from, type, BN_TOUCH_LEAVE);
     if (result == 0)
-        result = bn_gate_touch(gate, ask, to, type, installs ? BN_TOUCH_INSTALL : BN_TOUCH_ARRIVE);
-    if (result < 0)
+        result = bn_touch_arriving(gate, ask, to, type, gate->store, from_lock ? from : NULL);
+    if (result == 0 && S_ISLNK(type))
+        result = bn_move_link(gate, ask, from, to);
+    if (result < 0 || !S_ISDIR(type))
         return result;
-
-    if (installs)
-        return bn_gate_replace_config(gate, ask, to, gate->store, from);
-    if (S_ISLNK(type))
-        return bn_gate_move_link(gate, ask, from, to);
-    return S_ISDIR(type) ? move_tree(&move) : 0;
+    /* A second walk would not see what outdates the first. */
+    if (exchange)
+        ask->pauses = G_MAXINT;
+    return move_tree(&(Move){gate, ask, from, to, .refused = false});
 }
 
-int bn_gate_rename(BnGate *gate, const BnAsk *ask, const char *from, const char *to, unsigned flags)
+int bn_judge_rename(BnGate *gate, BnAsk *ask, const char *from, const char *to, bool exchange)
 {
-    if (flags & RENAME_WHITEOUT && !gate->settings->allow_special)
-        return bn_gate_refuse(gate, ask, (BnFinding){BN_REASON_SPECIAL, from, .detail = "device"});
-    if (gate->kind == BN_GATE_PRIVATE)
-        return 0;
-    if (gate->settings->read_only)
-        return bn_gate_refuse(gate, ask, (BnFinding){BN_REASON_READ_ONLY, .path = from});
+    int result = judge_move(gate, ask, from, to, exchange);
 
-    int result = judge_move(gate, ask, from, to);
-    if (result == 0 && flags & RENAME_EXCHANGE)
-        result = judge_move(gate, ask, to, from);
-    if (result == 0)
-        bn_known_repos_renaming(bn_gate_repos_to_tell(gate, ask), from, to,
-                                flags & RENAME_EXCHANGE);
-    return result;
+    return result == 0 && exchange ? judge_move(gate, ask, to, from, exchange) : result;
 }

@@ -1,6 +1,8 @@
-/* Making a gate. It takes the same short time whatever the size of the workspace. */
+#include "fs/gate/setup.h"
+
 #include "fs/base/path.h"
-#include "fs/gate/internal.h"
+#include "fs/gate/rules.h"
+#include "fs/host/host.h"
 #include "fs/host/libgit2.h"
 
 static void add_list(BnGate *gate, BnReason reason, const char *setting, const BnRules *rules)
@@ -23,11 +25,9 @@ static BnRules *own_files_in(const char *root, const char *const *hidden)
     return rules;
 }
 
-static bool is_hidden(void *data, const char *path, bool is_dir)
+static bool is_hidden(void *gate, const char *path, bool is_dir)
 {
-    const BnAsk quietly = {0};
-
-    return bn_gate_see(data, &quietly, path, is_dir) < 0;
+    return bn_is_hidden(gate, path, is_dir, NULL);
 }
 
 static BnLinks links_of(BnGate *gate, const BnGateSetup *setup)
@@ -50,18 +50,35 @@ static BnLinks links_of(BnGate *gate, const BnGateSetup *setup)
     };
 }
 
+static BnKnownRepos *repos_of(const BnGateSetup *setup)
+{
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+
+    g_strv_builder_addv(builder, (const char **)setup->aliases);
+    g_strv_builder_add_many(builder, setup->view_path, NULL);
+    g_auto(GStrv) aliases = g_strv_builder_end(builder);
+    return bn_known_repos_new(setup->store, (const char *const *)aliases, setup->workspace,
+                              setup->kind == BN_GATE_WORKSPACE);
+}
+
 BnGate *bn_gate_new(const BnGateSetup *setup)
 {
     const BnSettings *settings = setup->settings;
     const char *root = bn_root_path(setup->store->shown);
+    guint more = setup->protect ? setup->protect->len : 0;
     BnGate *gate = g_new0(BnGate, 1);
 
-    gate->kind = setup->kind;
+    gate->private = setup->kind == BN_GATE_PRIVATE;
+    /* --read-only is about the workspace: a sandbox's own home stays writable. */
+    gate->read_only = settings->read_only && !gate->private;
+    gate->is_root = geteuid() == 0;
+    gate->gid = getegid();
+    gate->lists = g_new(BnRuleList, 4 + more);
     gate->store = setup->store;
     gate->settings = settings;
     gate->audit = setup->audit;
     gate->workspace = g_strdup(setup->workspace);
-    gate->draft = bn_store_is_draft(setup->store);
+    gate->copies = setup->store->can & BN_STORE_COPIES;
     gate->links = links_of(gate, setup);
     gate->hard_links = bn_hard_links_new(setup->store);
 
@@ -71,21 +88,46 @@ BnGate *bn_gate_new(const BnGateSetup *setup)
         add_list(gate, BN_REASON_HIDE, NULL, gate->own_files);
         add_list(gate, BN_REASON_HIDE, "hide", settings->hide);
         add_list(gate, BN_REASON_DENY, "deny", settings->deny);
-        if (!gate->draft)
+        if (!gate->copies)
             add_list(gate, BN_REASON_PROTECT, "protect", settings->protect);
+        for (guint i = 0; i < more; i++)
+            add_list(gate, BN_REASON_PROTECT, "protect", setup->protect->pdata[i]);
     } else {
         gate->log_base = g_strdup(setup->view_path ? setup->view_path : root);
     }
 
     if (setup->kind != BN_GATE_PRIVATE && settings->protect_repositories)
-        *(gate->draft ? &gate->draft_repos : &gate->repos) = bn_known_repos_new(setup);
+        gate->repos = repos_of(setup);
     /* A mount's questions come from behind the wall. */
-    if (setup->audit && (gate->repos || gate->draft_repos))
+    if (setup->audit && gate->repos)
         bn_libgit2_stand_by();
-    if (setup->kind == BN_GATE_WORKSPACE && !gate->draft &&
+    if (setup->kind == BN_GATE_WORKSPACE && !gate->copies &&
         !bn_rules_empty(settings->protect_untracked))
         gate->tracked = bn_tracked_new(setup->store);
     return gate;
+}
+
+void bn_gate_conclude(BnGate *gate)
+{
+    const BnInquiry inquiry = {gate->repos, gate->store, gate->store, gate->workspace};
+    BnAsk ask = {.operation = "leave", .audit = gate->audit};
+
+    if (!gate->repos || gate->copies || !gate->audit || gate->concluded)
+        return;
+    gate->concluded = true;
+
+    g_autoptr(GPtrArray) dirs = bn_known_repos_fresh_dirs(gate->repos);
+    for (guint i = 0; i < dirs->len; i++) {
+        g_autoptr(GPtrArray) paths = bn_runs_candidates(gate->store, dirs->pdata[i]);
+
+        for (guint j = 0; j < paths->len; j++) {
+            g_autofree char *what = bn_runs_what(&inquiry, paths->pdata[j]);
+            if (what)
+                bn_note(gate, &ask,
+                        (BnVerdict){BN_REASON_NEW_REPOSITORY, paths->pdata[j], .detail = what});
+        }
+    }
+    bn_ask_finish(&ask);
 }
 
 void bn_gate_free(BnGate *gate)
@@ -94,7 +136,7 @@ void bn_gate_free(BnGate *gate)
         return;
     bn_gate_conclude(gate);
     bn_known_repos_free(gate->repos);
-    bn_known_repos_free(gate->draft_repos);
+    g_free(gate->lists);
     bn_tracked_free(gate->tracked);
     g_free(gate->workspace);
     bn_hard_links_free(gate->hard_links);
@@ -106,7 +148,34 @@ void bn_gate_free(BnGate *gate)
     g_free(gate);
 }
 
-BnStore *bn_gate_store(const BnGate *gate)
+static void add_resolved(GPtrArray *paths, const char *path)
 {
-    return gate->store;
+    g_ptr_array_add(paths, g_canonicalize_filename(path, NULL));
+    g_ptr_array_add(paths, bn_host_resolve_loosely(path));
+}
+
+BnGate *bn_workspace_gate(const BnWorkspace *workspace, BnGateSetup setup)
+{
+    const BnSettings *settings = setup.settings;
+    g_autoptr(GPtrArray) aliases = g_ptr_array_new_null_terminated(4, NULL, TRUE);
+    g_autoptr(GPtrArray) hidden = g_ptr_array_new_null_terminated(8, g_free, TRUE);
+    g_autofree char *state = bn_host_state_path();
+    g_autofree char *runtime = bn_host_runtime_path();
+    g_autofree char *config = g_build_filename(g_get_user_config_dir(), "beneath", NULL);
+
+    g_ptr_array_add(aliases, (char *)workspace->path);
+    g_ptr_array_add(aliases, workspace->given);
+    g_ptr_array_extend(aliases, settings->seen_at, NULL, NULL);
+
+    add_resolved(hidden, state);
+    add_resolved(hidden, runtime);
+    add_resolved(hidden, config);
+    if (settings->config_path)
+        add_resolved(hidden, settings->config_path);
+
+    setup.kind = BN_GATE_WORKSPACE;
+    setup.workspace = workspace->path;
+    setup.aliases = (const char *const *)aliases->pdata;
+    setup.hidden = (const char *const *)hidden->pdata;
+    return bn_gate_new(&setup);
 }

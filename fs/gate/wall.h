@@ -4,15 +4,12 @@
  */
 #pragma once
 
-#include "fs/root/root.h"
-
-typedef struct {
-    BnRoot *root;
-    bool writable;
-} BnWallOpening;
+#include "fs/gate/op.h"
+#include "fs/log/audit.h"
 
 /*
- * Confines the calling thread, and all that it starts, to the files beneath `openings`. Returns 0,
- * -EOPNOTSUPP if this kernel has no Landlock that would do, or another negative errno.
+ * Confines the calling thread, and all that it starts, to the stores behind `gates` (BnGate) and to
+ * the log, which may be NULL. It can write only where a gate may. Returns 0, also if this kernel
+ * has no Landlock that would do, or a negative errno.
  */
-int bn_wall_raise(const BnWallOpening *openings, size_t count);
+int bn_wall_raise(const GPtrArray *gates, const BnAudit *audit);

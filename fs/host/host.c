@@ -7,6 +7,7 @@
 
 #include "fs/base/error.h"
 #include "fs/base/path.h"
+#include "fs/root/root.h"
 
 int bn_host_resolve(const char *path, char **canonical)
 {
@@ -64,6 +65,16 @@ int bn_host_read(const char *path, size_t limit, GBytes **out)
     bn_autofd int fd = bn_host_open(path, O_RDONLY, 0);
 
     return fd < 0 ? fd : bn_read_all(fd, limit, out);
+}
+
+int bn_host_write(const char *path, const char *text)
+{
+    g_autofree char *parent = bn_path_parent(path);
+    g_autoptr(BnRoot) dir = NULL;
+    int result = bn_root_new(parent, &dir);
+
+    return result < 0 ? result
+                      : bn_root_replace(dir, bn_path_name(path), text, strlen(text), 0644, false);
 }
 
 dev_t bn_host_device(const char *path)

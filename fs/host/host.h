@@ -4,7 +4,10 @@
  */
 #pragma once
 
-#include "fs/root/root.h"
+#include <sys/statvfs.h>
+
+#include "fs/base/fd.h"
+#include "fs/base/file.h"
 
 int bn_host_resolve(const char *path, char **canonical);
 /* The same for a path whose last names may be missing, or lie in a dead mount. */
@@ -12,6 +15,8 @@ char *bn_host_resolve_loosely(const char *path);
 int bn_host_stat(const char *path, bool follow, struct stat *out);
 int bn_host_readlink(const char *path, char **target);
 int bn_host_read(const char *path, size_t limit, GBytes **out);
+/* Replaces a file at one stroke. */
+int bn_host_write(const char *path, const char *text);
 /* open(2) with O_CLOEXEC and O_NOCTTY. Returns the descriptor. */
 int bn_host_open(const char *path, int flags, mode_t mode);
 

@@ -6,9 +6,6 @@
 #include "fs/base/path.h"
 #include "fs/host/host.h"
 
-#define LOG_DIR "log"
-#define LOG_NAME "audit.jsonl"
-
 /* The path as the user spelled it, if that still means the workspace once ".." is taken out. */
 static char *spelling_of(const char *named, const char *canonical)
 {
@@ -95,70 +92,4 @@ char *bn_workspace_state_path(const BnWorkspace *workspace, const char *part)
     g_autofree char *state = bn_host_state_path();
 
     return g_build_filename(state, BN_STATE_WORKSPACES, workspace->key, part, NULL);
-}
-
-char *bn_workspace_log_path(const BnWorkspace *workspace, const BnSettings *settings)
-{
-    if (settings->log)
-        return bn_host_resolve_loosely(settings->log);
-    return bn_workspace_state_path(workspace, LOG_DIR "/" LOG_NAME);
-}
-
-BnAudit *bn_workspace_audit(const BnWorkspace *workspace, const BnSettings *settings,
-                            GError **error)
-{
-    g_autoptr(BnRoot) dir = NULL;
-
-    if (!settings->log) {
-        dir = bn_workspace_state(workspace, LOG_DIR, error);
-        return dir ? bn_audit_new(dir, LOG_NAME, settings->log_size, error) : NULL;
-    }
-
-    g_autofree char *path = bn_workspace_log_path(workspace, settings);
-    g_autofree char *parent = bn_path_parent(path);
-    if (bn_path_below(workspace->path, path)) {
-        bn_fail(error,
-                "the log %s lies in the workspace, where it could be rewritten through the view. "
-                "Name a file outside.",
-                path);
-        return NULL;
-    }
-    int result = bn_root_new(parent, &dir);
-    if (result < 0) {
-        bn_fail_errno(error, result, "cannot open the directory of the log %s", path);
-        return NULL;
-    }
-    return bn_audit_new(dir, bn_path_name(path), settings->log_size, error);
-}
-
-static void add_resolved(GPtrArray *paths, const char *path)
-{
-    g_ptr_array_add(paths, g_canonicalize_filename(path, NULL));
-    g_ptr_array_add(paths, bn_host_resolve_loosely(path));
-}
-
-BnGate *bn_workspace_gate(const BnWorkspace *workspace, BnGateSetup setup)
-{
-    const BnSettings *settings = setup.settings;
-    g_autoptr(GPtrArray) aliases = g_ptr_array_new_null_terminated(4, NULL, TRUE);
-    g_autoptr(GPtrArray) hidden = g_ptr_array_new_null_terminated(8, g_free, TRUE);
-    g_autofree char *state = bn_host_state_path();
-    g_autofree char *runtime = bn_host_runtime_path();
-    g_autofree char *config = g_build_filename(g_get_user_config_dir(), "beneath", NULL);
-
-    g_ptr_array_add(aliases, (char *)workspace->path);
-    g_ptr_array_add(aliases, workspace->given);
-    g_ptr_array_extend(aliases, settings->seen_at, NULL, NULL);
-
-    add_resolved(hidden, state);
-    add_resolved(hidden, runtime);
-    add_resolved(hidden, config);
-    if (settings->config_path)
-        add_resolved(hidden, settings->config_path);
-
-    setup.kind = BN_GATE_WORKSPACE;
-    setup.workspace = workspace->path;
-    setup.aliases = (const char *const *)aliases->pdata;
-    setup.hidden = (const char *const *)hidden->pdata;
-    return bn_gate_new(&setup);
 }

@@ -1,7 +1,7 @@
-/* A workspace that the user named: its root, its state directory, and a gate over it. */
+/* A workspace that the user named: its root and its state directory. */
 #pragma once
 
-#include "fs/gate/gate.h"
+#include "fs/root/root.h"
 
 /* The state directory has WORKSPACES/KEY for each workspace, and the other two in that. */
 #define BN_STATE_WORKSPACES "workspaces"
@@ -24,15 +24,3 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(BnWorkspace, bn_workspace_free)
 BnRoot *bn_workspace_state(const BnWorkspace *workspace, const char *part, GError **error);
 /* Where that is, or would be. Nothing is made. */
 char *bn_workspace_state_path(const BnWorkspace *workspace, const char *part);
-
-/* The audit log's file: the setting's, or the one in the state directory. Nothing is made. */
-char *bn_workspace_log_path(const BnWorkspace *workspace, const BnSettings *settings);
-/* Opens that log. One that would lie in the view is refused. */
-BnAudit *bn_workspace_audit(const BnWorkspace *workspace, const BnSettings *settings,
-                            GError **error);
-
-/*
- * A gate over the workspace or a draft of it. The caller sets `store` and `settings`, and for a
- * mount `audit`, `view_path`, `follow` and `sandboxed`; the rest is filled in here.
- */
-BnGate *bn_workspace_gate(const BnWorkspace *workspace, BnGateSetup setup);

@@ -7,6 +7,7 @@
 #include "fs/base/error.h"
 #include "fs/base/json.h"
 #include "fs/log/closing.h"
+#include "fs/root/root.h"
 
 enum {
     /* A record that comes again within this time is only counted. */

@@ -1,7 +1,8 @@
 /* The audit log: one JSON line for each refusal, and for each allowed change worth knowing of. */
 #pragma once
 
-#include "fs/root/root.h"
+#include "fs/base/file.h"
+#include "fs/log/reason.h"
 
 /* The "version" of every line. */
 #define BN_AUDIT_VERSION 1
@@ -9,17 +10,6 @@
 #define BN_AUDIT_OLDER_SUFFIX ".1"
 
 typedef struct BnAudit BnAudit;
-
-typedef struct {
-    bool allowed;          /* noted, not refused */
-    const char *operation; /* "create", "write", "follow", ... */
-    const char *path;      /* relative to the workspace, or absolute where it lies outside */
-    const char *target;    /* a link's text, or NULL */
-    const char *reason;    /* one of the words of bn_reason_word() */
-    const char *detail;    /* the rule, the config key, ...; or NULL */
-    pid_t pid;
-    const char *command; /* or NULL */
-} BnAuditRecord;
 
 /*
  * Logs to `name` in `dir`, which several daemons may share. After this call only paths beneath

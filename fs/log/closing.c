@@ -2,7 +2,6 @@
 
 #include "fs/base/path.h"
 #include "fs/base/text.h"
-#include "fs/gate/gate.h"
 
 enum {
     MAX_NAMED = 5,

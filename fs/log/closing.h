@@ -1,7 +1,7 @@
 /* The few lines that tell a person, when a command ends, what it was refused. */
 #pragma once
 
-#include "fs/log/audit.h"
+#include "fs/log/reason.h"
 
 typedef struct BnClosing BnClosing;
 

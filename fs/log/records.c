@@ -5,6 +5,7 @@
 #include "fs/base/error.h"
 #include "fs/base/path.h"
 #include "fs/log/audit.h"
+#include "fs/root/root.h"
 
 enum {
     CHUNK_BYTES = 65536,

@@ -5,9 +5,11 @@
 
 #include "fs/base/error.h"
 #include "fs/base/path.h"
+#include "fs/gate/setup.h"
 #include "fs/host/host.h"
+#include "fs/log/location.h"
 #include "fs/mounts/mounts.h"
-#include "fs/view/session/session.h"
+#include "fs/mounts/serve.h"
 
 /* The daemon tells its parent one of these, and after a failure the message. */
 #define MOUNTED "+"
@@ -19,7 +21,7 @@ enum {
 
 typedef struct {
     const BnLaunch *launch;
-    BnStore *store;
+    BnBacking backing;
     char *mount_point;
     char *view_at; /* within the mount */
     char *view;
@@ -30,7 +32,7 @@ typedef struct {
 static void mount_clear(Mount *mount)
 {
     /* Whoever waits for the record to be free may then want the draft. */
-    bn_store_free(mount->store);
+    bn_backing_clear(&mount->backing);
     bn_close(&mount->record_fd);
     bn_close(&mount->report_fd);
     g_free(mount->mount_point);
@@ -89,17 +91,18 @@ static bool serve(Mount *mount, GError **error)
     if (mount->record_fd < 0)
         return false;
 
-    bn_view_reserve_descriptors();
-    g_autoptr(BnGate) gate = bn_workspace_gate(workspace, (BnGateSetup){.store = mount->store,
-                                                                        .settings = settings,
-                                                                        .audit = audit,
-                                                                        .view_path = mount->view});
+    bn_serve_reserve_descriptors();
+    g_autoptr(BnGate) gate =
+        bn_workspace_gate(workspace, (BnGateSetup){.store = mount->backing.store,
+                                                   .settings = settings,
+                                                   .audit = audit,
+                                                   .view_path = mount->view});
     g_autoptr(BnTree) tree = bn_tree_new();
     bn_tree_add_graft(tree, mount->view_at, gate, BN_GRAFT_WHOLE);
     BnViewSetup setup = {tree,           settings, audit, mount->mount_point, workspace->path,
                          mount->view_at, false};
-    bn_view_hold_signals();
-    g_autoptr(BnView) view = bn_view_mount(&setup, error);
+    bn_serve_hold_signals();
+    g_autoptr(BnView) view = bn_serve_mount(&setup, error);
     if (!view)
         return false;
 
@@ -107,7 +110,7 @@ static bool serve(Mount *mount, GError **error)
         report_mounted(mount);
     else
         mount->launch->announce(mount->view);
-    return bn_view_serve(view, error);
+    return bn_serve(view, error);
 }
 
 static bool serve_and_tidy(Mount *mount, GError **error)
@@ -145,9 +148,9 @@ static bool await_daemon(const Mount *mount, int report_fd, GError **error)
     return true;
 }
 
-bool bn_launch(const BnLaunch *launch, BnStore *store, GError **error)
+bool bn_launch(const BnLaunch *launch, BnBacking backing, GError **error)
 {
-    g_auto(Mount) mount = {.launch = launch, .store = store, .record_fd = -1, .report_fd = -1};
+    g_auto(Mount) mount = {.launch = launch, .backing = backing, .record_fd = -1, .report_fd = -1};
     int ends[2];
 
     if (!place(&mount, error))

@@ -1,7 +1,7 @@
 /* `beneath mount`: from a workspace and its store to a daemon that serves it. */
 #pragma once
 
-#include "fs/host/workspace.h"
+#include "fs/draft/seed/prepare.h"
 
 typedef struct {
     const BnWorkspace *workspace;
@@ -12,7 +12,7 @@ typedef struct {
 } BnLaunch;
 
 /*
- * Takes over `store`. In the foreground it returns when the mount has ended. Otherwise it forks,
+ * Takes over `backing`. In the foreground it returns when the mount has ended. Otherwise it forks,
  * and returns in the parent once the view is usable, and in the daemon when the mount has ended.
  */
-bool bn_launch(const BnLaunch *launch, BnStore *store, GError **error);
+bool bn_launch(const BnLaunch *launch, BnBacking backing, GError **error);

@@ -191,7 +191,7 @@ static int add_entry(const git_config_entry *entry, void *settings)
     return 0;
 }
 
-GPtrArray *bn_git_config_parse_libgit2(GBytes *text)
+bool bn_git_config_parse_libgit2(GBytes *text, GPtrArray **out)
 {
     g_autoptr(GPtrArray) settings = g_ptr_array_new_with_free_func(setting_free);
     g_autoptr(GString) copy = without_includes(text);
@@ -201,15 +201,19 @@ GPtrArray *bn_git_config_parse_libgit2(GBytes *text)
     /* Never shut down: only the first start is slow. */
     if (!library || fd < 0 || bn_write_all(fd, copy->str, copy->len) < 0 ||
         library->git_libgit2_init() < 0)
-        return NULL;
+        return false;
 
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
     git_config *config = NULL;
     int result = library->git_config_open_ondisk(&config, path);
     if (result == 0)
         result = library->git_config_foreach(config, add_entry, settings);
+    const git_error *cause = result == 0 ? NULL : library->git_error_last();
+    bool rejected = cause && cause->klass == GIT_ERROR_CONFIG;
     library->git_config_free(config);
-    return result == 0 ? g_steal_pointer(&settings) : NULL;
+    if (result == 0)
+        *out = g_steal_pointer(&settings);
+    return result == 0 || rejected;
 }
 
 bool bn_git_setting_includes(const BnGitSetting *setting)

@@ -18,8 +18,11 @@ typedef struct {
  */
 GPtrArray *bn_git_config_parse(GBytes *text, bool *valid);
 
-/* The same as libgit2 reads it, with "x-" before the include sections; NULL if it cannot. */
-GPtrArray *bn_git_config_parse_libgit2(GBytes *text);
+/*
+ * The same as libgit2 reads it, with "x-" before the include sections. *out stays NULL if libgit2
+ * rejects the text. False if it could not be asked.
+ */
+bool bn_git_config_parse_libgit2(GBytes *text, GPtrArray **out);
 
 /* Whether the key is include.path or includeIf.*.path, and has a value. */
 bool bn_git_setting_includes(const BnGitSetting *setting);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "fs/base/path.h"
+#include "fs/repo/detect.h"
 
 typedef struct {
     const char *pattern; /* a "*" takes slashes too */
@@ -53,25 +54,15 @@ static const Rule jj_copy_rules[] = {
     {"*", BN_GIT_OTHER},
 };
 
-static bool has(BnStore *store, const char *dir, const char *name)
-{
-    g_autofree char *path = bn_path_join(dir, name);
-    BnStat stat;
-
-    return store->ops->stat(store, path, &stat) == 0;
-}
-
-/* A repository is known as git knows one, by what it holds: a bare one has any name. */
 static const Rule *rules_of(BnStore *host, const char *dir)
 {
-    if (has(host, dir, "HEAD") &&
-        (has(host, dir, "commondir") || (has(host, dir, "objects") && has(host, dir, "refs"))))
+    unsigned kind = bn_repo_kind(host, dir);
+
+    if (kind & BN_DIR_USABLE)
         return git_rules;
-    if (has(host, dir, "op_heads/heads") && has(host, dir, "op_store"))
+    if (kind & BN_DIR_JJ)
         return jj_repo_rules;
-    if (g_str_has_suffix(dir, ".jj/working_copy") && has(host, dir, "checkout"))
-        return jj_copy_rules;
-    return NULL;
+    return kind & BN_DIR_JJ_COPY ? jj_copy_rules : NULL;
 }
 
 BnGitRole bn_git_role(BnStore *host, const char *path, const char **name)

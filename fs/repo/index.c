@@ -3,12 +3,12 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "fs/base/path.h"
-
 /* See gitformat-index(5). */
 enum {
     HEADER_BYTES = 12,
+    MODE_AT = 24,
     STAT_BYTES = 40,
+    EXTENSION_HEADER_BYTES = 8,
     SHA1_BYTES = 20,
     SHA256_BYTES = 32,
     FLAG_EXTENDED = 0x4000,
@@ -21,6 +21,12 @@ typedef struct {
     const uint8_t *end;
     uint32_t version;
     size_t hash_bytes;
+
+    /* Each may be NULL. */
+    BnVisitPath visit;
+    void *data;
+    GString *content;
+    char **shared;
 } Cursor;
 
 static uint32_t big_endian(const uint8_t *bytes, size_t count)
@@ -69,57 +75,86 @@ static bool read_entry(Cursor *cursor, GString *name)
         return false;
     g_string_append(name, (const char *)cursor->at);
     size_t size = nul + 1 - start;
+    if (cursor->content) {
+        g_string_append_len(cursor->content, (const char *)start + MODE_AT, 4);
+        g_string_append_len(cursor->content, (const char *)start + STAT_BYTES,
+                            (gssize)size - STAT_BYTES);
+    }
+    /* In a split index, an entry that replaces a shared one has no name. */
+    if (cursor->visit && name->len > 0)
+        cursor->visit(name->str, cursor->data);
     if (cursor->version != VERSION_COMPRESSED)
         size = (size + 7) & ~(size_t)7;
     cursor->at = start + MIN(size, (size_t)(cursor->end - start));
-    return name->len > 0 && MIN(name->len, FLAG_LENGTH) == (flags & FLAG_LENGTH);
+    return MIN(name->len, FLAG_LENGTH) == (flags & FLAG_LENGTH);
 }
 
-/* `visit` may be NULL. */
-static bool scan(const uint8_t *bytes, size_t size, size_t hash_bytes,
-                 void (*visit)(const char *path, void *data), void *data)
+static bool read_extension(Cursor *cursor)
 {
-    Cursor cursor = {bytes + HEADER_BYTES, bytes + size, big_endian(bytes + 4, 4), hash_bytes};
-    g_autoptr(GString) name = g_string_new(NULL);
+    const uint8_t *start = cursor->at;
 
-    for (uint32_t left = big_endian(bytes + 8, 4); left > 0; left--) {
-        if (!read_entry(&cursor, name))
-            return false;
-        if (visit)
-            visit(name->str, data);
+    if (cursor->end - start < EXTENSION_HEADER_BYTES)
+        return false;
+    size_t size = big_endian(start + 4, 4);
+    const uint8_t *body = start + EXTENSION_HEADER_BYTES;
+    if (size > (size_t)(cursor->end - body))
+        return false;
+    cursor->at = body + size;
+
+    /* One that starts with a capital is a cache, which git can do without. */
+    if (cursor->content && !g_ascii_isupper(*start))
+        g_string_append_len(cursor->content, (const char *)start, cursor->at - start);
+    if (cursor->shared && !*cursor->shared && memcmp(start, "link", 4) == 0 &&
+        size >= cursor->hash_bytes) {
+        GString *name = g_string_new("sharedindex.");
+        for (size_t i = 0; i < cursor->hash_bytes; i++)
+            g_string_append_printf(name, "%02x", body[i]);
+        *cursor->shared = g_string_free(name, FALSE);
     }
     return true;
 }
 
-bool bn_git_index_each(GBytes *index, void (*visit)(const char *path, void *data), void *data)
+static bool scan(GBytes *index, size_t hash_bytes, Cursor cursor)
 {
+    g_autoptr(GString) name = g_string_new(NULL);
     size_t size;
     const uint8_t *bytes = g_bytes_get_data(index, &size);
 
-    if (size < HEADER_BYTES || memcmp(bytes, "DIRC", 4) != 0)
+    if (size < HEADER_BYTES + hash_bytes || memcmp(bytes, "DIRC", 4) != 0)
         return false;
-    /* The file does not say which hash it uses; with the wrong one, the lengths do not add up. */
-    if (scan(bytes, size, SHA1_BYTES, NULL, NULL))
-        return scan(bytes, size, SHA1_BYTES, visit, data);
-    return scan(bytes, size, SHA256_BYTES, NULL, NULL) &&
-           scan(bytes, size, SHA256_BYTES, visit, data);
+    cursor.at = bytes + HEADER_BYTES;
+    cursor.end = bytes + size - hash_bytes;
+    cursor.version = big_endian(bytes + 4, 4);
+    cursor.hash_bytes = hash_bytes;
+    for (uint32_t left = big_endian(bytes + 8, 4); left > 0; left--) {
+        if (!read_entry(&cursor, name))
+            return false;
+    }
+    while (cursor.at < cursor.end) {
+        if (!read_extension(&cursor))
+            return false;
+    }
+    return true;
 }
 
-typedef struct {
-    const char *path;
-    bool found;
-} Search;
-
-static void compare(const char *path, void *data)
+/* The file does not say which hash it uses; with the wrong one, the lengths do not add up. */
+static bool read_index(GBytes *index, Cursor wanted)
 {
-    Search *search = data;
-
-    search->found = search->found || bn_path_below(search->path, path);
+    if (scan(index, SHA1_BYTES, (Cursor){0}))
+        return scan(index, SHA1_BYTES, wanted);
+    return scan(index, SHA256_BYTES, (Cursor){0}) && scan(index, SHA256_BYTES, wanted);
 }
 
-bool bn_git_index_has(GBytes *index, const char *path)
+bool bn_git_index_each(GBytes *index, BnVisitPath visit, void *data, char **shared)
 {
-    Search search = {path, false};
+    return read_index(index, (Cursor){.visit = visit, .data = data, .shared = shared});
+}
 
-    return bn_git_index_each(index, compare, &search) && search.found;
+GBytes *bn_git_index_content(GBytes *index)
+{
+    g_autoptr(GString) content = g_string_new(NULL);
+
+    if (!read_index(index, (Cursor){.content = content}))
+        return NULL;
+    return g_string_free_to_bytes(g_steal_pointer(&content));
 }

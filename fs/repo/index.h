@@ -1,5 +1,5 @@
 /*
- * Asks the bytes of a git index for its paths. libgit2 refuses sparse, SHA-256 and unhashed
+ * Reads the bytes of a git index. libgit2 refuses sparse, SHA-256 and unhashed
  * indexes, and would make a structure of every entry.
  */
 #pragma once
@@ -7,8 +7,16 @@
 #include <glib.h>
 #include <stdbool.h>
 
-/* Visits each path that it lists. False, with none visited, if it cannot be read to its last. */
-bool bn_git_index_each(GBytes *index, void (*visit)(const char *path, void *data), void *data);
+typedef void (*BnVisitPath)(const char *path, void *data);
 
-/* Whether it lists `path`, or something beneath it. False if it cannot be read. */
-bool bn_git_index_has(GBytes *index, const char *path);
+/*
+ * Visits each path that it lists. False, with none visited, if it cannot be read to its end. Of a
+ * split index, *shared is the name of the file that lists the rest.
+ */
+bool bn_git_index_each(GBytes *index, BnVisitPath visit, void *data, char **shared);
+
+/*
+ * What it says, less the status of its files, which any `git status` may refresh; NULL if it cannot
+ * be read. Drafts keep digests of this, so it may not change.
+ */
+GBytes *bn_git_index_content(GBytes *index);

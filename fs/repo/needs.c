@@ -5,6 +5,7 @@
 #include "fs/base/path.h"
 #include "fs/host/host.h"
 #include "fs/repo/config.h"
+#include "fs/repo/detect.h"
 #include "fs/repo/outside.h"
 
 enum {
@@ -75,7 +76,10 @@ static void add_dir(BnRepoNeeds *needs, const char *workspace, const char *dir)
 
 static bool is_git_dir(const char *dir)
 {
-    return has_type(dir, "objects", S_IFDIR) && has_type(dir, "refs", S_IFDIR);
+    g_autoptr(BnStore) store = bn_outside_store(dir);
+    const unsigned wanted = BN_DIR_GIT | BN_DIR_USABLE;
+
+    return store && (bn_repo_kind(store, "") & wanted) == wanted;
 }
 
 /* The record must lie in the repository that it names, or anyone could write one. */

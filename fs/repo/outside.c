@@ -1,9 +1,17 @@
 #include "fs/repo/outside.h"
 
+#include <pwd.h>
 #include <string.h>
 
 #include "fs/base/path.h"
 #include "fs/host/host.h"
+
+BnStore *bn_outside_store(const char *dir)
+{
+    g_autoptr(BnRoot) root = NULL;
+
+    return bn_root_new(dir, &root) == 0 ? bn_direct_store_new(root) : NULL;
+}
 
 GBytes *bn_outside_read(const char *path, size_t limit)
 {
@@ -95,9 +103,40 @@ GStrv bn_git_user_configs(void)
     return g_strv_builder_end(paths);
 }
 
-char *bn_git_expand(const char *value)
+static char *directory_named(const char *word)
 {
-    if (g_str_has_prefix(value, "~/"))
-        return bn_path_join(g_get_home_dir(), value + 2);
+    struct passwd entry;
+    struct passwd *user = NULL;
+    char room[4096];
+
+    if (g_str_equal(word, "~"))
+        return g_strdup(g_get_home_dir());
+    if (*word == '~') {
+        getpwnam_r(word + 1, &entry, room, sizeof room, &user);
+        return user ? g_strdup(user->pw_dir) : NULL;
+    }
+    g_autofree char *git = bn_host_find_program("git");
+    g_autofree char *real = git ? bn_host_resolve_loosely(git) : NULL;
+    return real ? g_canonicalize_filename("../..", real) : NULL;
+}
+
+char *bn_git_expand(const char *value, const char *root)
+{
+    if (g_str_has_prefix(value, ":(optional)"))
+        value += strlen(":(optional)");
+    if (*value != '~' && !g_str_has_prefix(value, "%(prefix)/"))
+        return g_strdup(value);
+
+    const char *rest = strchrnul(value, '/');
+    g_autofree char *word = g_strndup(value, (size_t)(rest - value));
+    g_autofree char *start = *word == '%' && rest[1] == '/' ? g_strdup("") : directory_named(word);
+    if (start)
+        return g_strconcat(start, rest, NULL);
+    for (const char *end = root; end; end = *end ? strchrnul(end + 1, '/') : NULL) {
+        g_autofree char *guess = g_strdup_printf("%.*s/%s", (int)(end - root), root, rest);
+        g_autofree char *tidy = g_canonicalize_filename(guess, "/");
+        if (bn_path_below(root, tidy))
+            return g_steal_pointer(&guess);
+    }
     return g_strdup(value);
 }

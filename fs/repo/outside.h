@@ -1,7 +1,10 @@
 /* Reading git's and jj's own files on the host. Only before serving: Landlock forbids it later. */
 #pragma once
 
-#include "fs/root/root.h"
+#include "fs/store/store.h"
+
+/* The direct store of a directory, or NULL. */
+BnStore *bn_outside_store(const char *dir);
 
 /* A regular file's content, links followed; NULL for anything else, which is never opened. */
 GBytes *bn_outside_read(const char *path, size_t limit);
@@ -21,8 +24,12 @@ char *bn_outside_work_tree(const char *dir);
 /* Where git looks for the system's and the user's config. */
 GStrv bn_git_user_configs(void);
 
-/* A path-valued setting with "~/" expanded. */
-char *bn_git_expand(const char *value);
+/*
+ * A path-valued setting as git reads it: less ":(optional)", and with "~", "~USER" or "%(prefix)"
+ * expanded. If that start cannot be looked up, as behind Landlock, and `root` is not NULL, it is
+ * taken for whichever directory above `root` would put the path in `root`.
+ */
+char *bn_git_expand(const char *value, const char *root);
 
 #define BN_GITFILE_PREFIX "gitdir: "
 #define BN_POINTER_MAX_BYTES 8192

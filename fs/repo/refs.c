@@ -49,6 +49,18 @@ static int make_parents(BnStore *store, const char *path)
     return 0;
 }
 
+static int write_all(BnFile *file, const char *text)
+{
+    for (off_t done = 0, size = (off_t)strlen(text); done < size;) {
+        const BnAlter write = {BN_ALTER_WRITE, text + done, done, .length = size - done};
+        int result = file->store->ops->alter(file, &write, NULL);
+        if (result < 0)
+            return result;
+        done += result;
+    }
+    return 0;
+}
+
 int bn_git_write(BnStore *store, const char *path, const char *text)
 {
     /* Should a crash leave it, git and apply both pass over a name that ends so. */
@@ -60,7 +72,7 @@ int bn_git_write(BnStore *store, const char *path, const char *text)
     if (result == 0)
         result = store->ops->make(store, temporary, &(BnMake){.mode = S_IFREG | 0644}, NULL, &file);
     if (result == 0)
-        result = bn_write_all(file->handle.fd, text, strlen(text));
+        result = write_all(file, text);
     if (result == 0)
         result = store->ops->sync(file, true);
     return result < 0 ? result : store->ops->rename(store, temporary, path, 0);

@@ -38,7 +38,7 @@ static void read_user_config(GPtrArray *files, const char *workspace, const char
     g_autoptr(GPtrArray) settings = text ? bn_git_config_parse(text, NULL) : g_ptr_array_new();
     for (guint i = 0; i < settings->len; i++) {
         const BnGitSetting *setting = settings->pdata[i];
-        g_autofree char *value = bn_git_expand(setting->value ? setting->value : "");
+        g_autofree char *value = bn_git_expand(setting->value ? setting->value : "", NULL);
 
         if (bn_git_setting_includes(setting)) {
             g_autofree char *file = bn_path_join(*value == '/' ? "" : dir, value);

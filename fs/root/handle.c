@@ -5,10 +5,8 @@
 #include <sys/inotify.h>
 #include <sys/statfs.h>
 #include <sys/sysmacros.h>
+#include <sys/uio.h>
 #include <sys/xattr.h>
-
-#include "fs/host/host.h"
-#include "fs/root/resolve.h"
 
 /*
  * Several calls refuse an O_PATH descriptor with EBADF. Its entry in /proc names the very inode,
@@ -71,9 +69,25 @@ int bn_handle_stat(BnHandle handle, BnStat *out)
     return bn_stat_at(handle.fd, "", out);
 }
 
+static int read_link(int dir_fd, const char *name, char **target)
+{
+    char text[PATH_MAX];
+    int length = bn_check(readlinkat(dir_fd, name, text, sizeof text));
+
+    if (length < 0 || length == sizeof text)
+        return length < 0 ? length : -ENAMETOOLONG;
+    *target = g_strndup(text, (size_t)length);
+    return 0;
+}
+
 int bn_handle_host_path(BnHandle handle, char **path)
 {
-    return bn_host_readlink(proc_path(handle).text, path);
+    return read_link(AT_FDCWD, proc_path(handle).text, path);
+}
+
+static int open_again(BnHandle handle, int flags)
+{
+    return bn_check(TEMP_FAILURE_RETRY(open(proc_path(handle).text, flags | O_CLOEXEC | O_NOCTTY)));
 }
 
 /* Keeps open_as_owner() from putting back a mode that another thread has changed, or lifted. */
@@ -99,7 +113,7 @@ static int open_as_owner(BnHandle handle, int flags)
     if (fstat(handle.fd, &st) < 0 || st.st_uid != geteuid() || st.st_nlink > 1 ||
         !S_ISREG(st.st_mode) || set_mode(handle, (st.st_mode & ALLPERMS) | S_IRUSR | S_IWUSR) < 0)
         return -EACCES;
-    bn_autofd int fd = bn_host_open(proc_path(handle).text, flags, 0);
+    bn_autofd int fd = open_again(handle, flags);
     int result = set_mode(handle, st.st_mode & ALLPERMS);
     return result < 0 ? result : g_steal_fd(&fd);
 }
@@ -113,7 +127,7 @@ int bn_handle_reopen_known(BnHandle handle, const struct stat *st, BnOpenFlags f
             return S_ISLNK(st->st_mode) ? -ELOOP : -ENXIO;
         mode = flags & BN_OPEN_WRITE ? O_RDWR : O_RDONLY;
     }
-    int fd = bn_host_open(proc_path(handle).text, mode, 0);
+    int fd = open_again(handle, mode);
     if (fd == -EACCES && (flags & BN_OPEN_AS_OWNER))
         fd = open_as_owner(handle, mode);
     if (fd < 0)
@@ -132,16 +146,45 @@ int bn_handle_reopen(BnHandle handle, BnOpenFlags flags, BnHandle *out)
 
 int bn_handle_readlink(BnHandle handle, char **target)
 {
-    char text[PATH_MAX];
-    ssize_t length = readlinkat(handle.fd, "", text, sizeof text);
+    int result = read_link(handle.fd, "", target);
 
     /* With an empty path, ENOENT is how the kernel says that this is no link. */
-    if (length < 0)
-        return errno == ENOENT ? -EINVAL : bn_errno();
-    if ((size_t)length == sizeof text)
-        return -ENAMETOOLONG;
-    *target = g_strndup(text, (size_t)length);
-    return 0;
+    return result == -ENOENT ? -EINVAL : result;
+}
+
+static int set_attributes(BnHandle handle, const BnAlter *alter)
+{
+    int result = alter->kinds & BN_ALTER_SIZE ? bn_check(ftruncate(handle.fd, alter->offset)) : 0;
+
+    if (result == 0 && alter->kinds & BN_ALTER_OWNER)
+        result = bn_handle_chown(handle, alter->uid, alter->gid);
+    if (result == 0 && alter->kinds & BN_ALTER_MODE)
+        result = bn_handle_chmod(handle, alter->mode & ALLPERMS);
+    if (result == 0 && alter->kinds & BN_ALTER_TIMES)
+        result = bn_handle_set_times(handle, alter->times);
+    return result;
+}
+
+int bn_handle_alter(BnHandle handle, const BnAlter *alter, BnHandle source)
+{
+    const struct iovec data = {(void *)alter->data, (size_t)alter->length};
+    off_t from = alter->from;
+    off_t to = alter->offset;
+
+    switch (alter->kinds) {
+    case BN_ALTER_WRITE:
+        return bn_check(pwritev2(handle.fd, &data, 1, to, alter->flags));
+    case BN_ALTER_ALLOCATE:
+        return bn_check(fallocate(handle.fd, alter->flags, to, alter->length));
+    case BN_ALTER_COPY:
+        return bn_check(copy_file_range(source.fd, &from, handle.fd, &to, data.iov_len, 0));
+    case BN_ALTER_XATTR:
+        if (!alter->data)
+            return bn_handle_remove_xattr(handle, alter->name);
+        return bn_handle_set_xattr(handle, alter->name, alter->data, data.iov_len, alter->flags);
+    default:
+        return set_attributes(handle, alter);
+    }
 }
 
 int bn_handle_chmod(BnHandle handle, mode_t mode)

@@ -6,12 +6,8 @@
  */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
-#include <sys/stat.h>
-
 #include "fs/base/fd.h"
+#include "fs/base/file.h"
 
 typedef struct {
     int fd;
@@ -30,23 +26,6 @@ static inline BnHandle bn_handle_steal(BnHandle *handle)
     return (BnHandle){.fd = g_steal_fd(&handle->fd)};
 }
 
-/* Which inode. Numbers are reused, so the time of birth (0 where none is kept) is part of it. */
-typedef struct {
-    uint64_t dev;
-    uint64_t ino;
-    uint64_t birth; /* nanoseconds since the epoch */
-} BnId;
-
-static inline bool bn_id_equal(const BnId *a, const BnId *b)
-{
-    return a->ino == b->ino && a->dev == b->dev && a->birth == b->birth;
-}
-
-typedef struct {
-    struct stat st;
-    BnId id;
-} BnStat;
-
 typedef enum {
     BN_OPEN_PATH = 0,       /* any type; no content */
     BN_OPEN_READ = 1 << 0,  /* a regular file or a directory; -ELOOP for a link, else -ENXIO */
@@ -56,12 +35,19 @@ typedef enum {
 } BnOpenFlags;
 
 int bn_handle_stat(BnHandle handle, BnStat *out);
+/* Stats one name in `dir_fd`, or with "" the descriptor itself. */
+int bn_stat_at(int dir_fd, const char *name, BnStat *out);
+/* The path that the kernel shows for it. */
+int bn_handle_host_path(BnHandle handle, char **path);
 
 /* A new open file description of the same inode, even one with no name left. */
 int bn_handle_reopen(BnHandle handle, BnOpenFlags flags, BnHandle *out);
 /* The same, for a caller that has just taken the handle's status. */
 int bn_handle_reopen_known(BnHandle handle, const struct stat *st, BnOpenFlags flags,
                            BnHandle *out);
+
+/* `source` is what BN_ALTER_COPY reads. Returns the bytes written, or 0. */
+int bn_handle_alter(BnHandle handle, const BnAlter *alter, BnHandle source);
 
 int bn_handle_readlink(BnHandle handle, char **target);
 int bn_handle_chmod(BnHandle handle, mode_t mode);

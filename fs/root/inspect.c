@@ -77,17 +77,6 @@ int bn_root_statfs(BnRoot *root, struct statvfs *out)
     return bn_check(fstatvfs(bn_root_handle(root).fd, out));
 }
 
-BnEntry *bn_entry_new(const char *name, uint64_t ino, mode_t type)
-{
-    size_t size = strlen(name) + 1;
-    BnEntry *entry = g_malloc(sizeof *entry + size);
-
-    entry->ino = ino;
-    entry->type = type;
-    memcpy(entry->name, name, size);
-    return entry;
-}
-
 static void add_entry(GPtrArray *entries, int dir_fd, const struct dirent64 *found)
 {
     mode_t type = DTTOIF(found->d_type);

@@ -23,9 +23,3 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(BnParent, bn_parent_close)
 int bn_resolve(BnRoot *root, const char *path, int flags);
 /* The root has no parent: -EBUSY. */
 int bn_resolve_parent(BnRoot *root, const char *path, BnParent *out);
-
-/* Stats one name in `dir_fd`, or with "" the descriptor itself. */
-int bn_stat_at(int dir_fd, const char *name, BnStat *out);
-
-/* The path that the kernel shows for an open descriptor. */
-int bn_handle_host_path(BnHandle handle, char **path);

@@ -12,8 +12,6 @@
 
 #include "fs/root/handle.h"
 
-typedef struct BnRoot BnRoot;
-
 /* Opens a directory that the user named. Links in `host_path` are followed, this once. */
 int bn_root_new(const char *host_path, BnRoot **out);
 /* Opens a directory beneath `root` as a root of its own. */
@@ -43,34 +41,11 @@ int bn_root_read(BnRoot *root, const char *path, size_t limit, GBytes **out);
 int bn_root_locate(BnRoot *root, BnHandle handle, char **path);
 int bn_root_statfs(BnRoot *root, struct statvfs *out);
 
-typedef struct {
-    uint64_t ino;
-    mode_t type; /* the S_IFMT bits; never unknown */
-    char name[];
-} BnEntry;
-
-BnEntry *bn_entry_new(const char *name, uint64_t ino, mode_t type);
-
 /* A directory's entries, less "." and "..", in no order. The array owns them. */
 int bn_root_list(BnRoot *root, const char *path, GPtrArray **entries);
 
-typedef struct {
-    const char *name; /* given */
-    int error;        /* found: 0 or a negative errno */
-    BnStat stat;      /* found */
-} BnChild;
-
 /* Stats many names of one directory for the price of resolving it once. */
 int bn_root_stat_children(BnRoot *root, const char *dir, BnChild *children, size_t count);
-
-typedef struct {
-    mode_t mode;        /* type and permissions; the process's umask applies */
-    dev_t device;       /* for a device node */
-    const char *target; /* for a link */
-    bool give_away;     /* chown to `uid`, and to `gid` unless the directory is setgid */
-    uid_t uid;
-    gid_t gid;
-} BnMake;
 
 /*
  * Makes something new; -EEXIST if the name is taken. A regular file's handle is open for writing

@@ -7,9 +7,9 @@
 
 #include "fs/base/error.h"
 #include "fs/mounts/mounts.h"
+#include "fs/mounts/serve.h"
 #include "fs/sandbox/grafts.h"
 #include "fs/sandbox/streams.h"
-#include "fs/view/session/session.h"
 
 /* A report is one packet: one of these, then text. */
 typedef enum {
@@ -75,11 +75,11 @@ static bool serve_at(const Task *task, BnGrafts *grafts, const char *mount_point
     };
 
     bn_autofd int record = bn_mounts_register(&info, error);
-    g_autoptr(BnView) view = record < 0 ? NULL : bn_view_mount(&setup, error);
+    g_autoptr(BnView) view = record < 0 ? NULL : bn_serve_mount(&setup, error);
     if (!view)
         return false;
     report(task, REPORT_MOUNTED, "");
-    return bn_view_serve(view, error);
+    return bn_serve(view, error);
 }
 
 static bool serve(const Task *task, const BnMap *map, bool *seed_refused, GError **error)
@@ -89,8 +89,8 @@ static bool serve(const Task *task, const BnMap *map, bool *seed_refused, GError
 
     if (!grafts)
         return false;
-    /* From here on there is something to clear away, so the signal waits for bn_view_serve(). */
-    bn_view_hold_signals();
+    /* From here on there is something to clear away, so the signal waits for bn_serve(). */
+    bn_serve_hold_signals();
     g_autofree char *mount_point = bn_mounts_make_point(task->workspace, error);
     if (!mount_point)
         return false;
@@ -120,7 +120,7 @@ static _Noreturn void become_daemon(const Task *task, const BnMap *map, pid_t pa
         _exit(EXIT_FAILURE);
     bn_stream_let_go(STDIN_FILENO);
     bn_stream_let_go(STDOUT_FILENO);
-    bn_view_reserve_descriptors();
+    bn_serve_reserve_descriptors();
     if (serve(task, map, &seed_refused, &error))
         _exit(EXIT_SUCCESS);
     if (seed_refused)

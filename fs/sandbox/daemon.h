@@ -5,6 +5,7 @@
 #pragma once
 
 #include "fs/host/workspace.h"
+#include "fs/policy/settings.h"
 #include "fs/sandbox/map.h"
 
 typedef struct {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fs/host/workspace.h"
+#include "fs/policy/settings.h"
 #include "fs/sandbox/map.h"
 
 /* Ours, less what points to things that `map` hides, and with the settings' changes. */

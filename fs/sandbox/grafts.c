@@ -4,14 +4,15 @@
 #include "fs/base/path.h"
 #include "fs/draft/draft.h"
 #include "fs/draft/seed/prepare.h"
+#include "fs/gate/setup.h"
 #include "fs/host/host.h"
+#include "fs/log/location.h"
 #include "fs/store/public.h"
 
 typedef struct {
     BnGrafts *grafts;
     const BnWorkspace *workspace;
     const BnSettings *settings;
-    BnStore *view; /* the workspace's store */
     BnRoot *home;
     GStrv follow;
 } Builder;
@@ -63,8 +64,8 @@ static BnStore *open_cache(const Builder *builder, BnRoot *host, const char *lab
 
         if (!dir)
             break;
-        BnStore *store =
-            bn_overlay_open(&(BnOverlaySetup){.dir = dir, .lower = host}, &busy, error);
+        BnStore *store = bn_overlay_open(
+            &(BnOverlaySetup){.dir = dir, .lower = bn_direct_store_new(host)}, &busy, error);
         if (store)
             return store;
         if (!busy) {
@@ -87,7 +88,7 @@ static BnStore *own(const Builder *builder, BnStore *store)
 static BnStore *open_store(const Builder *builder, const BnPlace *place, GError **error)
 {
     if (place->kind == BN_PLACE_WORKSPACE)
-        return builder->view;
+        return builder->grafts->backing.store;
     if (place->kind == BN_PLACE_HOME)
         return own(builder, bn_direct_store_new(builder->home));
 
@@ -97,7 +98,7 @@ static BnStore *open_store(const Builder *builder, const BnPlace *place, GError 
     g_autoptr(BnRoot) root = place->kind == BN_PLACE_PRIVATE
                                  ? make_root(builder->home, elsewhere, error)
                                  : open_host(place->path, error);
-    BnDraft *draft = bn_draft_of_store(builder->view);
+    BnDraft *draft = builder->grafts->backing.draft;
     if (!root)
         return NULL;
     if (place->kind == BN_PLACE_CACHE)
@@ -178,8 +179,8 @@ BnGrafts *bn_grafts_new(const BnWorkspace *workspace, const BnSettings *settings
     g_autoptr(BnRoot) home = builder.home = open_home(workspace, settings->home, error);
     if (!home || !(grafts->audit = bn_workspace_audit(workspace, settings, error)))
         return NULL;
-    builder.view = own(&builder, bn_draft_prepare(workspace, settings, seed_refused, error));
-    if (!builder.view)
+    grafts->backing = bn_draft_prepare(workspace, settings, seed_refused, error);
+    if (!grafts->backing.store)
         return NULL;
     for (guint i = 0; i < map->places->len; i++)
         if (!add_place(&builder, map->places->pdata[i], error))
@@ -192,6 +193,7 @@ void bn_grafts_free(BnGrafts *grafts)
     bn_tree_free(grafts->tree);
     g_ptr_array_unref(grafts->gates);
     g_ptr_array_unref(grafts->stores);
+    bn_backing_clear(&grafts->backing);
     g_clear_pointer(&grafts->audit, bn_audit_free);
     g_free(grafts);
 }

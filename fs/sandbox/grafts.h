@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "fs/host/workspace.h"
+#include "fs/draft/seed/prepare.h"
 #include "fs/sandbox/map.h"
 #include "fs/view/cache/tree.h"
 
@@ -15,7 +15,8 @@ typedef struct {
     BnTree *tree;
     BnAudit *audit;
     GPtrArray *gates;
-    GPtrArray *stores;
+    BnBacking backing; /* of the workspace */
+    GPtrArray *stores; /* the others */
 } BnGrafts;
 
 /* The settings must outlive the result. *seed_refused is as for bn_draft_prepare(). */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fs/host/workspace.h"
+#include "fs/policy/settings.h"
 #include "fs/sandbox/map.h"
 
 /* The map is settled. Says on stderr what the user should know of it. */

@@ -55,8 +55,6 @@ static int open_content(BnStore *store, BnHandle held, const BnStat *stat, BnAcc
     g_auto(BnHandle) handle = BN_NO_HANDLE;
     int result = bn_handle_reopen_known(held, &stat->st, bn_access_open_flags(access), &handle);
 
-    if (result == 0 && (access & BN_ACCESS_EMPTY))
-        result = bn_check(ftruncate(handle.fd, 0));
     if (result == 0)
         *out = file_new(store, &handle, access);
     return result;
@@ -90,6 +88,15 @@ static int direct_reopen(BnFile *file, BnAccess access, BnFile **out)
 static int direct_stat_file(BnFile *file, BnStat *out)
 {
     return bn_handle_stat(file->handle, out);
+}
+
+static void direct_release(G_GNUC_UNUSED BnFile *file)
+{
+}
+
+static int direct_alter(BnFile *file, const BnAlter *alter, BnFile *source)
+{
+    return bn_handle_alter(file->handle, alter, source ? source->handle : BN_NO_HANDLE);
 }
 
 static int direct_sync(BnFile *file, bool data_only)
@@ -146,6 +153,8 @@ BnStore *bn_direct_store_new(BnRoot *root)
         .open = direct_open,
         .reopen = direct_reopen,
         .stat_file = direct_stat_file,
+        .release = direct_release,
+        .alter = direct_alter,
         .sync = direct_sync,
         .make = direct_make,
         .link = direct_link,
@@ -156,6 +165,6 @@ BnStore *bn_direct_store_new(BnRoot *root)
     };
     BnStore *store = g_new(BnStore, 1);
 
-    *store = (BnStore){.ops = &ops, .shown = bn_root_ref(root), .written = root};
+    *store = (BnStore){&ops, BN_STORE_CHANGES, .shown = bn_root_ref(root), .written = root};
     return store;
 }

@@ -1,6 +1,17 @@
+/* The direct store, less every change, and with fewer rights. */
 #include "fs/store/public.h"
 
 #include "fs/base/path.h"
+
+typedef struct {
+    BnStoreOps ops;
+    const BnStoreOps *direct;
+} Public;
+
+static const BnStoreOps *direct(const BnStore *store)
+{
+    return ((const Public *)store->ops)->direct;
+}
 
 /* With the owner's rights cut down to everybody's, the kernel refuses before it asks us. */
 static int restrict_mode(int result, BnStat *stat)
@@ -45,16 +56,6 @@ static int public_list(BnStore *store, const char *dir, GPtrArray **entries)
     return result < 0 ? result : bn_root_list(store->shown, dir, entries);
 }
 
-static int public_readlink(BnStore *store, const char *path, char **target)
-{
-    return bn_root_readlink(store->shown, path, target);
-}
-
-static int public_statfs(BnStore *store, struct statvfs *out)
-{
-    return bn_root_statfs(store->shown, out);
-}
-
 /* Brief caching is enough here, and closing a watch would double the time of a short run. */
 static int public_watch(G_GNUC_UNUSED BnStore *store, G_GNUC_UNUSED const char *dir,
                         G_GNUC_UNUSED int inotify_fd, G_GNUC_UNUSED uint32_t mask)
@@ -62,41 +63,30 @@ static int public_watch(G_GNUC_UNUSED BnStore *store, G_GNUC_UNUSED const char *
     return -EOPNOTSUPP;
 }
 
-static int open_held(BnStore *store, BnHandle held, BnAccess access, BnFile **out)
+/* Asked of the very file that was opened. */
+static int check_opened(int result, BnAccess access, BnFile **file)
 {
-    g_auto(BnHandle) handle = BN_NO_HANDLE;
     BnStat stat;
-    int result = bn_handle_stat(held, &stat);
 
-    if (result < 0)
+    if (result < 0 || !(access & BN_ACCESS_READ))
         return result;
-    if (access & (BN_ACCESS_ALTER | BN_ACCESS_WRITE))
-        return -EROFS;
-    if ((access & BN_ACCESS_READ) && !(stat.st.st_mode & S_IROTH))
-        return -EACCES;
-    result = bn_handle_reopen(held, access & BN_ACCESS_READ ? BN_OPEN_READ : BN_OPEN_PATH, &handle);
-    if (result < 0)
-        return result;
-    *out = g_atomic_rc_box_new0(BnFile);
-    **out = (BnFile){store, bn_handle_steal(&handle), .access = access & BN_ACCESS_READ};
-    return 0;
+    if (bn_handle_stat((*file)->handle, &stat) == 0 && stat.st.st_mode & S_IROTH)
+        return 0;
+    g_clear_pointer(file, bn_file_unref);
+    return -EACCES;
 }
 
 static int public_open(BnStore *store, const char *path, BnAccess access, const BnId *expect,
                        BnFile **out)
 {
-    g_auto(BnHandle) found = BN_NO_HANDLE;
-    BnStat stat;
-    int result = bn_root_open(store->shown, path, BN_OPEN_PATH, &found, &stat);
-
-    if (result == 0 && expect && !bn_id_equal(expect, &stat.id))
-        return -ESTALE;
-    return result < 0 ? result : open_held(store, found, access, out);
+    access &= BN_ACCESS_READ;
+    return check_opened(direct(store)->open(store, path, access, expect, out), access, out);
 }
 
 static int public_reopen(BnFile *file, BnAccess access, BnFile **out)
 {
-    return open_held(file->store, file->handle, access, out);
+    access &= BN_ACCESS_READ;
+    return check_opened(direct(file->store)->reopen(file, access, out), access, out);
 }
 
 static int public_stat_file(BnFile *file, BnStat *out)
@@ -104,63 +94,34 @@ static int public_stat_file(BnFile *file, BnStat *out)
     return restrict_mode(bn_handle_stat(file->handle, out), out);
 }
 
-static int public_sync(G_GNUC_UNUSED BnFile *file, G_GNUC_UNUSED bool data_only)
-{
-    return 0;
-}
-
-static int public_make(G_GNUC_UNUSED BnStore *store, G_GNUC_UNUSED const char *path,
-                       G_GNUC_UNUSED const BnMake *what, G_GNUC_UNUSED BnStat *stat,
-                       G_GNUC_UNUSED BnFile **out)
-{
-    return -EROFS;
-}
-
-static int public_link(G_GNUC_UNUSED BnStore *store, G_GNUC_UNUSED const char *from,
-                       G_GNUC_UNUSED const char *to)
-{
-    return -EROFS;
-}
-
-static int public_rename(G_GNUC_UNUSED BnStore *store, G_GNUC_UNUSED const char *from,
-                         G_GNUC_UNUSED const char *to, G_GNUC_UNUSED unsigned flags)
-{
-    return -EROFS;
-}
-
-static int public_remove(G_GNUC_UNUSED BnStore *store, G_GNUC_UNUSED const char *path,
-                         G_GNUC_UNUSED bool is_dir)
-{
-    return -EROFS;
-}
-
 static void public_free(BnStore *store)
 {
-    bn_root_unref(store->shown);
-    g_free(store);
+    Public *own = (Public *)store->ops;
+
+    own->direct->free(store);
+    g_free(own);
 }
 
 BnStore *bn_public_store_new(BnRoot *root)
 {
-    static const BnStoreOps ops = {
+    BnStore *store = bn_direct_store_new(root);
+    Public *own = g_new(Public, 1);
+
+    own->direct = store->ops;
+    own->ops = (BnStoreOps){
         .stat = public_stat,
         .stat_children = public_stat_children,
         .list = public_list,
-        .readlink = public_readlink,
-        .statfs = public_statfs,
+        .readlink = own->direct->readlink,
+        .statfs = own->direct->statfs,
         .watch = public_watch,
         .open = public_open,
         .reopen = public_reopen,
         .stat_file = public_stat_file,
-        .sync = public_sync,
-        .make = public_make,
-        .link = public_link,
-        .rename = public_rename,
-        .remove = public_remove,
+        .locate = own->direct->locate,
+        .release = own->direct->release,
         .free = public_free,
     };
-    BnStore *store = g_new(BnStore, 1);
-
-    *store = (BnStore){.ops = &ops, .shown = bn_root_ref(root), .written = root};
+    *store = (BnStore){&own->ops, .shown = store->shown};
     return store;
 }

@@ -1,19 +1,13 @@
-/* The baseline of an overlay that has seeds: the seeds' tree over the host's, for reading only. */
-#include <string.h>
+#include "fs/store/seeded.h"
 
 #include "fs/base/path.h"
-#include "fs/store/overlay/private.h"
 
 typedef struct {
     BnStore store;
     BnStore *seed;
+    BnStoreOps seed_ops;
     BnStore *host;
 } Seeded;
-
-typedef struct {
-    BnFile file;
-    bool seeded;
-} SeededFile;
 
 /* The seeds lie on the state's filesystem, whose inode numbers may be the workspace's too. */
 static void disguise(BnStat *stat)
@@ -121,40 +115,33 @@ static int seeded_watch(BnStore *store, const char *dir, int inotify_fd, uint32_
     return side == own->seed ? BN_WATCH_NEEDLESS : side->ops->watch(side, dir, inotify_fd, mask);
 }
 
-static int seeded_stat_file(BnFile *file, BnStat *out)
+static int seeded_statfs(BnStore *store, struct statvfs *out)
+{
+    return ((Seeded *)store)->host->ops->statfs(((Seeded *)store)->host, out);
+}
+
+static int seed_stat_file(BnFile *file, BnStat *out)
 {
     int result = bn_handle_stat(file->handle, out);
 
-    if (result == 0 && ((SeededFile *)file)->seeded)
+    if (result == 0)
         disguise(out);
     return result;
 }
 
+/* A file belongs to the side that has it. */
 static int seeded_open(BnStore *store, const char *path, BnAccess access, const BnId *expect,
                        BnFile **out)
 {
     const Seeded *own = (Seeded *)store;
-    g_autoptr(BnFile) inner = NULL;
     BnStore *side;
     BnStat stat;
-
-    if (access & (BN_ACCESS_ALTER | BN_ACCESS_WRITE))
-        return -EROFS;
     int result = choose(own, path, &side, &stat);
-    if (result == 0 && expect && !bn_id_equal(expect, &stat.id))
-        result = -ESTALE;
-    if (result == 0)
-        result = side->ops->open(side, path, access, side == own->host ? expect : NULL, &inner);
-    if (result < 0)
-        return result;
 
-    SeededFile *file = g_atomic_rc_box_new0(SeededFile);
-    file->file.store = store;
-    file->file.handle = bn_handle_steal(&inner->handle);
-    file->file.access = access & BN_ACCESS_READ;
-    file->seeded = side == own->seed;
-    *out = &file->file;
-    return 0;
+    if (result == 0 && expect && !bn_id_equal(expect, &stat.id))
+        return -ESTALE;
+    return result < 0 ? result
+                      : side->ops->open(side, path, access, side == own->host ? expect : NULL, out);
 }
 
 static void seeded_free(BnStore *store)
@@ -162,40 +149,42 @@ static void seeded_free(BnStore *store)
     Seeded *own = (Seeded *)store;
 
     bn_store_free(own->seed);
-    bn_store_free(own->host);
     g_free(own);
 }
 
-BnStore *bn_seeded_store_new(BnRoot *seed, BnRoot *host)
+BnStore *bn_seeded_store_new(BnRoot *seed, BnStore *host)
 {
     static const BnStoreOps ops = {
         .stat = seeded_stat,
         .stat_children = seeded_stat_children,
         .list = seeded_list,
         .readlink = seeded_readlink,
+        .statfs = seeded_statfs,
         .watch = seeded_watch,
         .open = seeded_open,
-        .stat_file = seeded_stat_file,
         .free = seeded_free,
     };
     Seeded *own = g_new(Seeded, 1);
 
-    own->store = (BnStore){.ops = &ops, .shown = host, .written = seed};
+    own->store = (BnStore){.ops = &ops, .shown = host->shown};
     own->seed = bn_direct_store_new(seed);
-    own->host = bn_direct_store_new(host);
+    own->seed_ops = *own->seed->ops;
+    own->seed_ops.stat_file = seed_stat_file;
+    own->seed->ops = &own->seed_ops;
+    own->host = host;
     return &own->store;
 }
 
-bool bn_overlay_is_seeded(BnStore *store, const char *path)
+bool bn_seeded_store_has(BnStore *store, const char *path)
 {
-    BnOverlay *overlay = bn_overlay_of(store);
+    const Seeded *own = (Seeded *)store;
     g_autofree char *above = g_strdup(path);
 
-    while (overlay->seed && *above) {
+    while (*above) {
         BnStore *side;
         BnStat stat;
-        if (choose((Seeded *)overlay->baseline, above, &side, &stat) == 0)
-            return side->shown == overlay->seed;
+        if (choose(own, above, &side, &stat) == 0)
+            return side == own->seed;
         char *slash = strrchr(above, '/');
         *(slash ? slash : above) = '\0';
     }

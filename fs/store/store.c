@@ -17,8 +17,7 @@ static void file_clear(void *data)
 {
     BnFile *file = data;
 
-    if (file->store->ops->release)
-        file->store->ops->release(file);
+    file->store->ops->release(file);
     bn_handle_close(&file->handle);
     if (file->tally)
         (*file->tally)--;
@@ -28,6 +27,30 @@ void bn_file_unref(BnFile *file)
 {
     if (file)
         g_atomic_rc_box_release_full(file, file_clear);
+}
+
+int bn_store_probe(BnStore *store, const char *path, BnStat *out)
+{
+    int result = store->ops->stat(store, path, out);
+
+    if (result < 0)
+        *out = (BnStat){0};
+    return bn_is_missing(result) ? 0 : result;
+}
+
+mode_t bn_type_at(BnStore *store, const char *path)
+{
+    BnStat stat;
+
+    return store->ops->stat(store, path, &stat) < 0 ? 0 : stat.st.st_mode & S_IFMT;
+}
+
+uint64_t bn_scramble_ino(const BnId *id)
+{
+    const uint64_t golden = UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t mixed = (id->ino * golden + id->birth) * golden;
+
+    return UINT64_C(3) << 51 | (((mixed ^ (mixed >> 32)) * golden) >> 13);
 }
 
 BnOpenFlags bn_access_open_flags(BnAccess access)

@@ -1,8 +1,9 @@
 /*
- * Where a view's content lives. A store judges nothing: whoever calls it has asked the gate.
+ * Where a view's content lives. A store judges nothing, and makes every change itself; a view
+ * reaches it only through the gate. One store can lie beneath another.
  *
  * Paths, flags and results are those of fs/root/root.h. Any call may come from any thread. The
- * view never runs a rename beside another call that takes a path, but for BN_ACCESS_WRITE opens.
+ * gate never runs a rename beside another call that takes a path, but for `prepare`.
  */
 #pragma once
 
@@ -10,33 +11,28 @@
 
 #include "fs/root/root.h"
 
-typedef struct BnStore BnStore;
-
 /* What a file is opened for. */
 typedef enum {
     BN_ACCESS_INSPECT = 0,    /* any type: stat it, read its xattrs, keep it alive */
     BN_ACCESS_READ = 1 << 0,  /* read a regular file, or fsync it or a directory */
     BN_ACCESS_ALTER = 1 << 1, /* any type: change mode, owner, times or xattrs */
     BN_ACCESS_WRITE = 1 << 2, /* a regular file: all of the above, and change its content */
-    BN_ACCESS_EMPTY = 1 << 3, /* with WRITE: truncate it to nothing, so there is nothing to copy */
+    BN_ACCESS_EMPTY = 1 << 3, /* with WRITE: a copy starts empty, as it is to be truncated */
     /* With READ or WRITE: the caller opened it while its mode allowed that. */
     BN_ACCESS_AS_OWNER = 1 << 4,
 } BnAccess;
 
 /*
- * An open file. Its user reads and changes it through `handle`, within `access`. Opening the same
+ * An open file. Its user reads it through `handle`, and changes it by `alter`. Opening the same
  * file for more access may give another inode, after which the older BnFile shows old content.
  * A store may embed this in a struct of its own, allocated with g_atomic_rc_box_new0().
  */
-typedef struct {
+typedef struct BnFile {
     BnStore *store;
     BnHandle handle;
     BnAccess access;    /* at least what was asked for; WRITE comes with READ and ALTER */
     atomic_uint *tally; /* its user's: counted down once the file is closed, unless NULL */
 } BnFile;
-
-/* A result of `watch`: the host cannot change this directory, so there is nothing to watch. */
-#define BN_WATCH_NEEDLESS 0
 
 typedef struct {
     /* A file keeps its BnStat.id for as long as it exists, through copy-up and rename. */
@@ -58,45 +54,42 @@ typedef struct {
     int (*reopen)(BnFile *file, BnAccess access, BnFile **out);
     /* As `stat` would give it; st_nlink is 0 once the store has no name for it. */
     int (*stat_file)(BnFile *file, BnStat *out);
+    /* Finds a file's new path after the host renamed it; or gives -ENOENT. */
+    int (*locate)(BnFile *file, char **path);
+    /* Called at the last unref, before the handle is closed. */
+    void (*release)(BnFile *file);
+    void (*free)(BnStore *store);
+
+    /* With BN_STORE_CHANGES. */
+
+    /* As bn_handle_alter(), on a file that is open for it. `source` is NULL but for a copy. */
+    int (*alter)(BnFile *file, const BnAlter *alter, BnFile *source);
     /* Makes the file durable, with whatever the store needs to find it again. */
     int (*sync)(BnFile *file, bool data_only);
-
     /* `out` is set for a regular file only, with BN_ACCESS_WRITE. */
     int (*make)(BnStore *store, const char *path, const BnMake *what, BnStat *stat, BnFile **out);
     int (*link)(BnStore *store, const char *from, const char *to);
     int (*rename)(BnStore *store, const char *from, const char *to, unsigned flags);
     int (*remove)(BnStore *store, const char *path, bool is_dir);
 
-    void (*free)(BnStore *store);
-
-    /* The rest may be NULL. */
-
-    /* Where a file stands that the host has renamed. */
-    int (*locate)(BnFile *file, char **path);
     /*
-     * Every change of content stands between these two. `reserve` names the range that may be
-     * allocated (empty for truncation and hole punching) and may refuse with -ENOSPC; otherwise
-     * `settle` follows, with what `reserve` left in *ticket.
+     * With BN_STORE_COPIES. Does the part of a coming change to the file `id` that takes time by
+     * its size. Without `keeps`, the change is one that leaves nothing of its content.
      */
-    int (*reserve)(BnFile *file, off_t offset, off_t length, int64_t *ticket);
-    void (*settle)(BnFile *file, int64_t ticket);
-    /* Called at the last unref, before the handle is closed. */
-    void (*release)(BnFile *file);
+    int (*prepare)(BnStore *store, const char *path, const BnId *id, bool keeps);
 } BnStoreOps;
+
+typedef enum {
+    BN_STORE_CHANGES = 1 << 0, /* without this it can only be read */
+    BN_STORE_COPIES = 1 << 1,  /* a change goes to a copy, and never reaches `shown` */
+} BnStoreAbilities;
 
 struct BnStore {
     const BnStoreOps *ops;
-    /* The host's directory that is shown. */
-    BnRoot *shown;
-    /* The one directory that the store writes beneath: `shown`, or a draft's own. */
-    BnRoot *written;
+    BnStoreAbilities can;
+    BnRoot *shown;   /* the host's directory whose paths it has */
+    BnRoot *written; /* with BN_STORE_CHANGES: the one directory that it writes beneath */
 };
-
-/* Whether changes stay off the host's directory. */
-static inline bool bn_store_is_draft(const BnStore *store)
-{
-    return store->written != store->shown;
-}
 
 /* The store that is the directory itself. Takes its own reference. */
 BnStore *bn_direct_store_new(BnRoot *root);
@@ -107,6 +100,17 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(BnStore, bn_store_free)
 BnFile *bn_file_ref(BnFile *file);
 void bn_file_unref(BnFile *file);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(BnFile, bn_file_unref)
+
+/* BnStoreOps.stat, but where nothing stands the result is 0 and so is the mode. */
+int bn_store_probe(BnStore *store, const char *path, BnStat *out);
+/* The S_IFMT bits of what stands at `path`; 0 for nothing, and for any failure. */
+mode_t bn_type_at(BnStore *store, const char *path);
+
+/*
+ * Another inode number, for a file whose own would clash. It lies above any that a filesystem is
+ * likely to use and below 2^53, which is as far as JavaScript counts.
+ */
+uint64_t bn_scramble_ino(const BnId *id);
 
 /* How a store opens its backing file to give `access`. */
 BnOpenFlags bn_access_open_flags(BnAccess access);

@@ -15,11 +15,11 @@ typedef struct {
     double timeout;
 } Attributes;
 
-static void describe(BnRequest *request, const BnTarget *target, Attributes *out)
+static void describe(BnRequest *request, const BnOperand *file, Attributes *out)
 {
-    out->st = target->stat.st;
-    out->st.st_ino = bn_tell_inode(request->view, target->node, out->st.st_ino);
-    out->timeout = bn_tell_attr_timeout(request->view, target->node, &out->st);
+    out->st = file->target.stat.st;
+    out->st.st_ino = bn_tell_inode(request->view, file->node, out->st.st_ino);
+    out->timeout = bn_tell_attr_timeout(request->view, file->node, &out->st);
 }
 
 static void reply_attributes(fuse_req_t req, int result, const Attributes *attributes)
@@ -30,28 +30,29 @@ static void reply_attributes(fuse_req_t req, int result, const Attributes *attri
         fuse_reply_attr(req, &attributes->st, attributes->timeout);
 }
 
-static int get_attributes(fuse_req_t req, fuse_ino_t ino, Attributes *out)
+static int get_attributes(BnRequest *request, fuse_ino_t ino, Attributes *out)
 {
-    g_auto(BnRequest) request = bn_request_begin(req, "stat");
-    g_auto(BnTarget) target = {0};
-    const BnFixed *place = bn_view_made_up(request.view, ino);
+    g_auto(BnOperand) file = {0};
+    const BnFixed *place = bn_view_made_up(request->view, ino);
 
     if (place) {
-        bn_fixed_stat(request.view->setup.tree, place, &out->st);
+        bn_fixed_stat(request->view->setup.tree, place, &out->st);
         out->timeout = BN_FOREVER;
         return 0;
     }
-    int result = bn_request_target(&request, ino, &target);
+    int result = bn_request_find(request, ino, &file);
     if (result == 0)
-        describe(&request, &target, out);
+        describe(request, &file, out);
     return result;
 }
 
 static void on_getattr(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info *fi G_GNUC_UNUSED)
 {
+    BnRequest request = bn_request(req, "stat");
     Attributes attributes = {0};
 
-    reply_attributes(req, get_attributes(req, ino, &attributes), &attributes);
+    reply_attributes(req, BN_SERVE(&request, get_attributes(&request, ino, &attributes)),
+                     &attributes);
 }
 
 /* What of `asked` would change anything. pnpm sets 0755 on files that it may not change. */
@@ -84,51 +85,22 @@ static struct timespec time_to_set(struct timespec time, bool set, bool now)
     return set ? time : (struct timespec){.tv_nsec = UTIME_OMIT};
 }
 
-static int set_size(BnRequest *request, BnTarget *target, off_t size)
+static BnAlter alter_of(const struct stat *want, int changes)
 {
-    g_auto(BnWriting) writing = {0};
-    BnAccess access = size == 0 ? BN_ACCESS_WRITE | BN_ACCESS_EMPTY : BN_ACCESS_WRITE;
-    int result = bn_writing_begin(request, target, access, 0, 0, &writing);
-
-    return result < 0 ? result : bn_check(ftruncate(writing.file->handle.fd, size));
-}
-
-static int set_metadata(BnHandle handle, const struct stat *want, int changes)
-{
-    int result = 0;
-
-    if (changes & SET_OWNER)
-        result = bn_handle_chown(handle, changes & FUSE_SET_ATTR_UID ? want->st_uid : (uid_t)-1,
-                                 changes & FUSE_SET_ATTR_GID ? want->st_gid : (gid_t)-1);
-    if (result == 0 && (changes & FUSE_SET_ATTR_MODE))
-        result = bn_handle_chmod(handle, want->st_mode & ALLPERMS);
-    if (result == 0 && (changes & (SET_ATIME | SET_MTIME))) {
-        const struct timespec times[2] = {
+    return (BnAlter){
+        .kinds = (changes & FUSE_SET_ATTR_SIZE ? BN_ALTER_SIZE : 0) |
+                 (changes & SET_OWNER ? BN_ALTER_OWNER : 0) |
+                 (changes & FUSE_SET_ATTR_MODE ? BN_ALTER_MODE : 0) |
+                 (changes & (SET_ATIME | SET_MTIME) ? BN_ALTER_TIMES : 0),
+        .offset = want->st_size,
+        .uid = changes & FUSE_SET_ATTR_UID ? want->st_uid : (uid_t)-1,
+        .gid = changes & FUSE_SET_ATTR_GID ? want->st_gid : (gid_t)-1,
+        .mode = want->st_mode & ALLPERMS,
+        .times[0] =
             time_to_set(want->st_atim, changes & SET_ATIME, changes & FUSE_SET_ATTR_ATIME_NOW),
+        .times[1] =
             time_to_set(want->st_mtim, changes & SET_MTIME, changes & FUSE_SET_ATTR_MTIME_NOW),
-        };
-        result = bn_handle_set_times(handle, times);
-    }
-    return result;
-}
-
-static int change(BnRequest *request, BnTarget *target, const struct stat *want, int changes)
-{
-    BnGate *gate = target->node->gate;
-    g_autoptr(BnFile) file = NULL;
-    int result = 0;
-
-    if (changes & ~FUSE_SET_ATTR_MODE)
-        result = bn_gate_change(gate, &request->ask, &target->subject);
-    if (result == 0 && (changes & FUSE_SET_ATTR_MODE))
-        result = bn_gate_chmod(gate, &request->ask, &target->subject, want->st_mode);
-    if (result == 0 && (changes & FUSE_SET_ATTR_SIZE))
-        result = set_size(request, target, want->st_size);
-    if (result == 0)
-        result = bn_target_open(request, target, BN_ACCESS_ALTER, &file);
-    if (result == 0)
-        result = set_metadata(file->handle, want, changes);
-    return result < 0 ? result : target->store->ops->stat_file(file, &target->stat);
+    };
 }
 
 static const char *operation_of(int asked)
@@ -143,45 +115,39 @@ static const char *operation_of(int asked)
 /* A SETATTR of nothing is the kernel's call to clear the setuid bits, as for chown(-1, -1). */
 static bool asks_to_drop_privileges(const BnRequest *request, const struct stat *now, int asked)
 {
-    uid_t uid = request->caller->uid;
+    uid_t uid = request->ask.uid;
 
     return !(asked & SET_ANY) && !S_ISDIR(now->st_mode) && (uid == 0 || uid == now->st_uid);
 }
 
-static int set_attributes(fuse_req_t req, fuse_ino_t ino, const struct stat *want, int asked,
-                          bool by_handle, Attributes *out)
+static int set_attributes(BnRequest *request, fuse_ino_t ino, const struct stat *want, int asked,
+                          const struct fuse_file_info *fi, Attributes *out)
 {
-    g_auto(BnRequest) request = bn_request_begin(req, operation_of(asked));
-    g_auto(BnTarget) target = {0};
-    const BnFixed *place = bn_view_made_up(request.view, ino);
-
-    if (place)
-        return bn_request_refuse(&request, place, "", true);
-    int result = bn_request_target_to_change(&request, ino, &target);
+    g_auto(BnOperand) file = {0};
+    int result = bn_request_to_change(request, ino, fi && fi->fh != 0 ? fi : NULL, &file);
     if (result < 0)
         return result;
-    if (target.misnamed && !by_handle)
-        return -ESTALE;
 
-    const struct stat plain = {.st_mode = bn_unprivileged_mode(target.stat.st.st_mode)};
-    if (asks_to_drop_privileges(&request, &target.stat.st, asked)) {
+    const struct stat *now = &file.target.stat.st;
+    const struct stat plain = {.st_mode = bn_unprivileged_mode(now->st_mode)};
+    if (asks_to_drop_privileges(request, now, asked)) {
         want = &plain;
         asked = FUSE_SET_ATTR_MODE;
     }
-    int changes = real_changes(&target.stat.st, want, asked);
-    if (changes)
-        result = change(&request, &target, want, changes);
+    BnOp op = {BN_OP_ALTER, .alter = alter_of(want, real_changes(now, want, asked))};
+    if (op.alter.kinds)
+        result = bn_operand_do(request, &file, &op);
     if (result == 0)
-        describe(&request, &target, out);
+        describe(request, &file, out);
     return result;
 }
 
 static void on_setattr(fuse_req_t req, fuse_ino_t ino, struct stat *want, int asked,
                        struct fuse_file_info *fi)
 {
+    BnRequest request = bn_request(req, operation_of(asked));
     Attributes attributes = {0};
-    bool by_handle = fi && fi->fh != 0;
-    int result = BN_WITH_ROOM(req, set_attributes(req, ino, want, asked, by_handle, &attributes));
+    int result = BN_SERVE(&request, set_attributes(&request, ino, want, asked, fi, &attributes));
 
     reply_attributes(req, result, &attributes);
 }
@@ -190,11 +156,11 @@ static void on_statfs(fuse_req_t req, fuse_ino_t ino)
 {
     BnView *view = fuse_req_userdata(req);
     BnNode *node = bn_nodes_get(view->nodes, ino);
-    BnStore *store = bn_gate_store(node && node->gate ? node->gate : view->workspace_gate);
+    BnGate *gate = node && node->gate ? node->gate : view->workspace_gate;
     struct statvfs room;
 
     bn_nodes_release(view->nodes, node);
-    int result = store->ops->statfs(store, &room);
+    int result = bn_gate_statfs(gate, &room);
     if (result < 0)
         fuse_reply_err(req, -result);
     else

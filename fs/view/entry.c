@@ -1,7 +1,5 @@
 #include "fs/view/entry.h"
 
-#include "fs/view/cache/watcher.h"
-
 /* Where nothing reports the host's changes. */
 #define UNWATCHED_SECONDS 0.9
 
@@ -55,14 +53,13 @@ ino_t bn_tell_inode(const BnView *view, const BnNode *node, ino_t ino)
 /* What was read of a directory before its watch was set cannot be cached, so read it again. */
 static bool watch_found(BnView *view, BnNode *node, const char *path, struct stat *st)
 {
-    BnStore *store = bn_gate_store(node->gate);
     BnStat again;
 
-    bn_watcher_add(view->watcher, node, path);
+    bn_watches_add(view->watches, node, path);
     if (node->watch <= BN_WATCH_NEEDLESS)
         return true;
-    if (store->ops->stat(store, path, &again) < 0 || !bn_id_equal(&again.id, &node->id)) {
-        bn_watcher_remove(view->watcher, node);
+    if (bn_gate_stat(node->gate, path, &again) < 0 || !bn_id_equal(&again.id, &node->id)) {
+        bn_watches_remove(view->watches, node);
         return false;
     }
     *st = again.st;
@@ -103,9 +100,8 @@ int bn_tell_fixed(BnView *view, const BnFixed *place, struct fuse_entry_param *o
         return 0;
     }
 
-    BnStore *store = bn_gate_store(place->gate);
     BnStat stat;
-    int result = store->ops->stat(store, "", &stat);
+    int result = bn_gate_stat(place->gate, "", &stat);
     if (result == 0)
         out->attr = stat.st;
     return result;

@@ -26,21 +26,3 @@ static inline bool bn_writes_direct(const BnView *view, int flags)
 {
     return view->writes_direct && (flags & O_ACCMODE) == O_WRONLY;
 }
-
-/* What a write or a chown leaves of a file's mode. */
-static inline mode_t bn_unprivileged_mode(mode_t mode)
-{
-    return mode & ~(mode & S_IXGRP ? S_ISUID | S_ISGID : S_ISUID);
-}
-
-/* A change to a file's content that is under way: it has passed the gate and the quota. */
-typedef struct {
-    BnFile *file;
-    int64_t ticket;
-} BnWriting;
-
-/* The range is what may be allocated. */
-int bn_writing_begin(BnRequest *request, BnTarget *target, BnAccess access, off_t offset,
-                     off_t length, BnWriting *out);
-void bn_writing_end(BnWriting *writing);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(BnWriting, bn_writing_end)

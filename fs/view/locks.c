@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
-#include <sys/mman.h>
 
 #include "fs/view/handlers.h"
 
@@ -23,13 +22,13 @@ typedef struct {
 
 typedef struct {
     Wish last;
-    BnHandle description;
+    BnLock *description;
 } Holder;
 
 /* One file that has holders or waiters. */
 typedef struct {
     uint64_t node;
-    BnHandle anchor; /* what descriptions are opened from */
+    BnLock *anchor; /* what descriptions are opened from */
     GPtrArray *holders;
     unsigned waiters;
 } Locked;
@@ -52,7 +51,7 @@ static void holder_free(void *data)
 {
     Holder *holder = data;
 
-    bn_handle_close(&holder->description);
+    bn_lock_free(holder->description);
     g_free(holder);
 }
 
@@ -61,7 +60,7 @@ static void locked_free(void *data)
     Locked *file = data;
 
     g_ptr_array_unref(file->holders);
-    bn_handle_close(&file->anchor);
+    bn_lock_free(file->anchor);
     g_free(file);
 }
 
@@ -85,32 +84,32 @@ void bn_locks_free(BnLocks *locks)
     g_free(locks);
 }
 
-/* A draft's file changes inode when it is copied up, so its locks are taken on a stand-in. */
-static int open_anchor(fuse_req_t req, uint64_t node, BnHandle *out)
+static int anchor_of(BnRequest *request, uint64_t node, BnLock **out)
 {
-    g_auto(BnRequest) request = bn_request_begin(req, "lock");
-    g_auto(BnTarget) target = {0};
-    g_autoptr(BnFile) file = NULL;
-    int result = bn_request_target(&request, node, &target);
+    g_auto(BnOperand) file = {0};
+    int result = bn_request_operand(request, node, true, &file);
 
-    if (result == 0 && bn_store_is_draft(target.store)) {
-        out->fd = bn_check(memfd_create("lock", MFD_CLOEXEC));
-        return MIN(out->fd, 0);
-    }
     if (result == 0)
-        result = bn_target_open(&request, &target, BN_ACCESS_INSPECT, &file);
-    return result < 0 ? result : bn_handle_reopen(file->handle, BN_OPEN_PATH, out);
+        result = bn_operand_do(request, &file, &(BnOp){.kind = BN_OP_HOLD});
+    return result < 0 ? result : bn_lock_anchor(file.target.file, out);
+}
+
+static int open_anchor(fuse_req_t req, uint64_t node, BnLock **out)
+{
+    BnRequest request = bn_request(req, "lock");
+
+    return BN_SERVE(&request, anchor_of(&request, node, out));
 }
 
 /* Takes over `anchor` if the file has none yet. */
-static Locked *locked_for(BnLocks *locks, uint64_t node, BnHandle *anchor)
+static Locked *locked_for(BnLocks *locks, uint64_t node, BnLock **anchor)
 {
     Locked *file = g_hash_table_lookup(locks->files, &node);
 
     if (!file) {
         file = g_new(Locked, 1);
         *file =
-            (Locked){node, bn_handle_steal(anchor), g_ptr_array_new_with_free_func(holder_free), 0};
+            (Locked){node, g_steal_pointer(anchor), g_ptr_array_new_with_free_func(holder_free), 0};
         g_hash_table_insert(locks->files, &file->node, file);
     }
     return file;
@@ -131,14 +130,9 @@ static int holder_for(Locked *file, const Wish *wish, Holder **out)
     }
 
     /* A process may go on to a write lock by another descriptor, so be ready for that. */
-    BnHandle description = BN_NO_HANDLE;
-    int result = -EACCES;
-    if (wish->may_write) {
-        BnOpenFlags insist = wish->range.l_type == F_WRLCK ? BN_OPEN_AS_OWNER : 0;
-        result = bn_handle_reopen(file->anchor, BN_OPEN_WRITE | insist, &description);
-    }
-    if (result < 0)
-        result = bn_handle_reopen(file->anchor, BN_OPEN_READ | BN_OPEN_AS_OWNER, &description);
+    BnLock *description = NULL;
+    int result = bn_lock_new(file->anchor, wish->may_write ? O_RDWR : O_RDONLY,
+                             wish->range.l_type == F_WRLCK, &description);
     if (result < 0)
         return result == -EMFILE ? -ENOLCK : result;
     *out = g_new(Holder, 1);
@@ -149,23 +143,20 @@ static int holder_for(Locked *file, const Wish *wish, Holder **out)
 
 static int attempt(Locked *file, const Wish *wish)
 {
-    struct flock range = wish->range;
     Holder *holder = NULL;
     int result = holder_for(file, wish, &holder);
 
     if (result < 0)
         return result;
     holder->last = *wish;
-    if (wish->whole)
-        return bn_check(flock(holder->description.fd, wish->operation | LOCK_NB));
-    range.l_pid = 0;
-    return bn_check(fcntl(holder->description.fd, F_OFD_SETLK, &range));
+    return wish->whole ? bn_lock_whole(holder->description, wish->operation)
+                       : bn_lock_range(holder->description, wish->range);
 }
 
 /* Returns 1 if the request was left to wait. */
 static int grant_or_queue(BnLocks *locks, fuse_req_t req, const Wish *wish, bool may_wait)
 {
-    g_auto(BnHandle) anchor = BN_NO_HANDLE;
+    g_autoptr(BnLock) anchor = NULL;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&locks->lock);
 
     if (!g_hash_table_contains(locks->files, &wish->node)) {
@@ -233,8 +224,7 @@ static pid_t process_behind(const Locked *file, const struct flock *held)
         const Holder *holder = file->holders->pdata[i];
         struct flock probe = *held;
         probe.l_type = F_WRLCK;
-        probe.l_pid = 0;
-        if (!holder->last.whole && fcntl(holder->description.fd, F_OFD_GETLK, &probe) == 0 &&
+        if (!holder->last.whole && bn_lock_test(holder->description, &probe) == 0 &&
             probe.l_type == F_UNLCK)
             return holder->last.range.l_pid;
     }
@@ -243,7 +233,7 @@ static pid_t process_behind(const Locked *file, const struct flock *held)
 
 static int test_lock(BnLocks *locks, fuse_req_t req, const Wish *wish, struct flock *range)
 {
-    g_auto(BnHandle) anchor = BN_NO_HANDLE;
+    g_autoptr(BnLock) anchor = NULL;
     int result = open_anchor(req, wish->node, &anchor);
     if (result < 0)
         return result;
@@ -251,10 +241,9 @@ static int test_lock(BnLocks *locks, fuse_req_t req, const Wish *wish, struct fl
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&locks->lock);
     Locked *file = locked_for(locks, wish->node, &anchor);
     Holder *holder = NULL;
-    range->l_pid = 0;
     result = holder_for(file, wish, &holder);
     if (result == 0)
-        result = bn_check(fcntl(holder->description.fd, F_OFD_GETLK, range));
+        result = bn_lock_test(holder->description, range);
     if (result == 0 && range->l_type != F_UNLCK && range->l_pid < 0)
         range->l_pid = process_behind(file, range);
     drop_if_unused(locks, file);

@@ -1,73 +1,57 @@
 /* The requests that add, move and remove names. */
 #include <stdio.h>
 
-#include "fs/view/cache/watcher.h"
 #include "fs/view/entry.h"
 #include "fs/view/handlers.h"
-
-enum {
-    QUICKLY_COPIED = 1 << 20,
-};
 
 /* The kernel has dropped its listing for this change, so the watcher need not for its echo. */
 static void expect_echo(const BnDentry *dentry, bool made)
 {
-    if (!bn_store_is_draft(dentry->store))
+    if (!bn_gate_copies(dentry->gate))
         dentry->dir->last_own = bn_event_digest(dentry->name, made);
 }
 
-static int enter(BnRequest *request, const BnDentry *dentry, const BnStat *stat,
-                 struct fuse_entry_param *entry, BnNode **node)
+/* Does an operation that adds the dentry's name, and enters that. The request holds *node. */
+static int add_name(BnRequest *request, const BnDentry *dentry, BnOp *op,
+                    struct fuse_entry_param *entry, BnNode **node)
 {
-    expect_echo(dentry, true);
-    *node = bn_tell_found(request->view, dentry, dentry->name, dentry->path, stat, entry);
-    return bn_request_hold(request, *node) ? 0 : -ELOOP;
+    dentry->dir->making = bn_name_digest(dentry->name);
+    int result = bn_path_error(bn_gate_do(dentry->gate, &request->ask, op));
+    if (result == 0) {
+        expect_echo(dentry, true);
+        *node = bn_tell_found(request->view, dentry, dentry->name, dentry->path, &op->stat, entry);
+        result = bn_request_hold(request, *node) ? 0 : -ELOOP;
+    }
+    dentry->dir->making = 0;
+    return result;
 }
 
 int bn_names_make(BnRequest *request, fuse_ino_t dir, const char *name, BnMake what,
                   struct fuse_entry_param *entry, BnNode **node)
 {
-    BnView *view = request->view;
     g_auto(BnDentry) dentry = {0};
-    g_autoptr(BnFile) file = NULL;
-    BnStat stat;
-
-    what.uid = request->caller->uid;
-    what.gid = request->caller->gid;
-    what.give_away = view->gives_away && (what.uid != 0 || what.gid != view->gid);
     int result = bn_request_dentry_to_change(request, dir, name, &dentry);
-    if (result == 0)
-        result = bn_gate_make(dentry.gate, &request->ask, dentry.path, &what);
-    if (result < 0)
-        return result;
+    BnOp op = {BN_OP_MAKE, dentry.path, .make = what};
 
-    dentry.dir->making = bn_name_digest(name);
-    result = bn_path_error(dentry.store->ops->make(dentry.store, dentry.path, &what, &stat, &file));
     if (result == 0)
-        result = enter(request, &dentry, &stat, entry, node);
-    dentry.dir->making = 0;
-    if (result == 0 && file) {
-        bn_files_adopt(view->files, *node, dentry.path, file);
-        bn_watcher_want_sweep(view->watcher);
+        result = add_name(request, &dentry, &op, entry, node);
+    if (result == 0 && op.made) {
+        bn_files_offer(request->view->files, *node, NULL, dentry.path, op.made, true, true);
+        bn_watcher_want_sweep(request->view->watcher);
     }
+    bn_held_unref(op.made);
     return result;
-}
-
-static int make(fuse_req_t req, const char *operation, fuse_ino_t dir, const char *name,
-                BnMake what, struct fuse_entry_param *entry)
-{
-    g_auto(BnRequest) request = bn_request_begin(req, operation);
-    BnNode *node;
-
-    return bn_names_make(&request, dir, name, what, entry, &node);
 }
 
 static void serve_make(fuse_req_t req, const char *operation, fuse_ino_t dir, const char *name,
                        BnMake what)
 {
+    BnRequest request = bn_request(req, operation);
     struct fuse_entry_param entry = {0};
+    BnNode *node;
 
-    bn_tell_reply(req, BN_WITH_ROOM(req, make(req, operation, dir, name, what, &entry)), &entry);
+    bn_tell_reply(req, BN_SERVE(&request, bn_names_make(&request, dir, name, what, &entry, &node)),
+                  &entry);
 }
 
 static void on_mknod(fuse_req_t req, fuse_ino_t dir, const char *name, mode_t mode, dev_t device)
@@ -87,192 +71,134 @@ static void on_symlink(fuse_req_t req, const char *target, fuse_ino_t dir, const
 }
 
 /* A draft copies up what it links or renames, and the original is then no longer the file. */
-static void drop_original(BnView *view, BnStore *store, BnNode *node)
+static void drop_original(BnView *view, const BnDentry *dentry)
 {
-    g_autoptr(BnFile) file = bn_files_peek(view->files, node);
+    BnNode *node = bn_nodes_child(view->nodes, dentry->dir, dentry->name);
+    g_autoptr(BnHeld) file = node ? bn_files_get(view->files, node, false, NULL) : NULL;
 
-    if (file && bn_store_is_draft(store) && !(file->access & BN_ACCESS_ALTER))
+    if (file && bn_held_is_original(file))
         bn_files_drop(view->files, node);
+    bn_nodes_release(view->nodes, node);
 }
 
-static bool has_room(BnStore *store, off_t size)
-{
-    struct statvfs room;
-
-    return store->ops->statfs(store, &room) < 0 ||
-           (uint64_t)room.f_bavail * room.f_frsize > (uint64_t)size;
-}
-
-/*
- * Copies a large file up ahead of a rename or a link, which would hold all else up meanwhile.
- * Fails with -ENOSPC for a file of any size, as a rename that finds no room does without its copy.
- */
-static int copy_up_ahead(BnRequest *request, const BnNode *node)
-{
-    g_auto(BnVerdict) verdict = {0};
-    g_auto(BnTarget) target = {0};
-    g_autoptr(BnFile) file = NULL;
-
-    if (!node || !S_ISREG(node->type) || !bn_store_is_draft(bn_gate_store(node->gate)))
-        return 0;
-    request->ask.verdict = &verdict;
-    int result = bn_request_change(request, node->number, NULL, &target);
-    if (result == 0 && target.stat.st.st_size > QUICKLY_COPIED)
-        result = bn_target_open(request, &target, BN_ACCESS_ALTER, &file);
-    else if (result == 0 && !has_room(target.store, target.stat.st.st_size))
-        result = -ENOSPC;
-    request->ask.verdict = NULL;
-    return result;
-}
-
-static void prepare_link(fuse_req_t req, fuse_ino_t ino)
-{
-    g_auto(BnRequest) request = bn_request_begin(req, "link");
-
-    copy_up_ahead(&request, bn_request_hold(&request, bn_nodes_get(request.view->nodes, ino)));
-}
-
-static int prepare_rename(fuse_req_t req, fuse_ino_t dir, const char *name)
-{
-    g_auto(BnRequest) request = bn_request_begin(req, "rename");
-    BnNodes *nodes = request.view->nodes;
-    BnNode *parent = bn_request_hold(&request, bn_nodes_get(nodes, dir));
-    BnNode *node = parent ? bn_nodes_child(nodes, parent, name) : NULL;
-
-    return copy_up_ahead(&request, bn_request_hold(&request, node));
-}
-
-static int link_name(fuse_req_t req, fuse_ino_t ino, fuse_ino_t dir, const char *name,
+static int link_name(BnRequest *request, fuse_ino_t ino, fuse_ino_t dir, const char *name,
                      struct fuse_entry_param *entry)
 {
-    g_auto(BnRequest) request = bn_request_begin_alone(req, "link");
     g_auto(BnDentry) dentry = {0};
-    g_auto(BnTarget) old = {0};
+    g_auto(BnOperand) old = {0};
     BnNode *node;
-    BnStat stat;
+    int result = bn_request_dentry_to_change(request, dir, name, &dentry);
 
-    int result = bn_request_dentry_to_change(&request, dir, name, &dentry);
+    if (result == 0)
+        result = bn_view_made_up(request->view, ino) ? -EXDEV : bn_request_find(request, ino, &old);
+    if (result == 0 && old.node->gate != dentry.gate)
+        return -EXDEV;
     if (result == 0)
         result =
-            bn_view_made_up(request.view, ino) ? -EXDEV : bn_request_target(&request, ino, &old);
-    if (result < 0)
-        return result;
-    if (old.node->gate != dentry.gate)
-        return -EXDEV;
-    if (!old.paths[0])
-        return -ENOENT;
-    result = bn_gate_link(dentry.gate, &request.ask, &old.subject, dentry.path);
-    if (result < 0)
-        return result;
-
-    dentry.dir->making = bn_name_digest(name);
-    result = bn_path_error(dentry.store->ops->link(dentry.store, old.paths[0], dentry.path));
+            add_name(request, &dentry,
+                     &(BnOp){BN_OP_LINK, .target = &old.target, .to = dentry.path}, entry, &node);
     if (result == 0)
-        result = dentry.store->ops->stat(dentry.store, dentry.path, &stat);
-    if (result == 0)
-        result = enter(&request, &dentry, &stat, entry, &node);
-    dentry.dir->making = 0;
-    if (result == 0)
-        drop_original(request.view, dentry.store, node);
+        drop_original(request->view, &dentry);
     return result;
 }
 
 static void on_link(fuse_req_t req, fuse_ino_t ino, fuse_ino_t dir, const char *name)
 {
+    BnRequest request = bn_request(req, "link");
     struct fuse_entry_param entry = {0};
 
-    prepare_link(req, ino);
-    bn_tell_reply(req, BN_WITH_ROOM(req, link_name(req, ino, dir, name, &entry)), &entry);
+    request.ask.alone = true;
+    bn_tell_reply(req, BN_SERVE(&request, link_name(&request, ino, dir, name, &entry)), &entry);
 }
 
 /*
- * Someone may still use the file that is about to lose its name, and only FORGET will tell. With
- * no descriptor to spare the name stays, or that user's data would be gone.
+ * Does an operation that takes the dentry's name from its file. Someone may still use that file,
+ * and only FORGET will tell. With no descriptor to spare the name stays, or that user's data would
+ * be gone.
  */
-static int keep_alive(BnRequest *request, const BnDentry *dentry)
+static int take_name(BnRequest *request, const BnDentry *dentry, BnOp *op)
 {
     BnView *view = request->view;
     BnNode *node = bn_request_hold(request, bn_nodes_child(view->nodes, dentry->dir, dentry->name));
+    g_auto(BnOperand) file = {0};
 
-    if (!node)
-        return 0;
-    int result = bn_files_keep_removed(view->files, node, dentry->path);
-    return result == -EMFILE || result == -ENFILE || result == -ENOMEM ? result : 0;
+    if (!node || op->flags & RENAME_EXCHANGE)
+        return bn_path_error(bn_gate_do(dentry->gate, &request->ask, op));
+    int result = bn_request_operand(request, node->number, true, &file);
+    if (result == 0)
+        result = bn_operand_do(request, &file, &(BnOp){.kind = BN_OP_HOLD});
+    if (result == BN_AGAIN || result == -EMFILE || result == -ENFILE || result == -ENOMEM)
+        return result;
+
+    bool was_unlinked = atomic_exchange(&node->unlinked, true);
+    result = bn_path_error(bn_gate_do(dentry->gate, &request->ask, op));
+    if (result == 0)
+        bn_files_note_removed(view->files, node);
+    else
+        node->unlinked = was_unlinked;
+    return result;
 }
 
-static int remove_name(fuse_req_t req, fuse_ino_t dir, const char *name, bool is_dir)
+static int remove_name(BnRequest *request, fuse_ino_t dir, const char *name, mode_t type)
 {
-    g_auto(BnRequest) request = bn_request_begin(req, is_dir ? "rmdir" : "unlink");
     g_auto(BnDentry) dentry = {0};
-    int result = bn_request_dentry_to_change(&request, dir, name, &dentry);
+    int result = bn_request_dentry_to_change(request, dir, name, &dentry);
 
     if (result == 0)
-        result = bn_gate_remove(dentry.gate, &request.ask, dentry.path, is_dir);
-    if (result == 0)
-        result = keep_alive(&request, &dentry);
-    if (result == 0)
-        result = bn_path_error(dentry.store->ops->remove(dentry.store, dentry.path, is_dir));
+        result = take_name(request, &dentry, &(BnOp){BN_OP_REMOVE, dentry.path, .make.mode = type});
     if (result < 0)
         return result;
     expect_echo(&dentry, false);
-    bn_nodes_unbind(request.view->nodes, dentry.dir, name, NULL);
+    bn_nodes_unbind(request->view->nodes, dentry.dir, name, NULL);
     return 0;
 }
 
 static void on_unlink(fuse_req_t req, fuse_ino_t dir, const char *name)
 {
-    fuse_reply_err(req, -remove_name(req, dir, name, false));
+    BnRequest request = bn_request(req, "unlink");
+
+    fuse_reply_err(req, -BN_SERVE(&request, remove_name(&request, dir, name, S_IFREG)));
 }
 
 static void on_rmdir(fuse_req_t req, fuse_ino_t dir, const char *name)
 {
-    fuse_reply_err(req, -remove_name(req, dir, name, true));
+    BnRequest request = bn_request(req, "rmdir");
+
+    fuse_reply_err(req, -BN_SERVE(&request, remove_name(&request, dir, name, S_IFDIR)));
 }
 
-static void drop_original_at(BnView *view, const BnDentry *dentry)
-{
-    BnNode *node = bn_nodes_child(view->nodes, dentry->dir, dentry->name);
-
-    if (node)
-        drop_original(view, dentry->store, node);
-    bn_nodes_release(view->nodes, node);
-}
-
-static int rename_name(fuse_req_t req, fuse_ino_t from_dir, const char *from_name,
+static int rename_name(BnRequest *request, fuse_ino_t from_dir, const char *from_name,
                        fuse_ino_t to_dir, const char *to_name, unsigned flags)
 {
-    g_auto(BnRequest) request = bn_request_begin_alone(req, "rename");
     g_auto(BnDentry) from = {0};
     g_auto(BnDentry) to = {0};
-    bool exchange = flags & RENAME_EXCHANGE;
+    int result = bn_request_dentry_to_change(request, from_dir, from_name, &from);
 
-    int result = bn_request_dentry_to_change(&request, from_dir, from_name, &from);
     if (result == 0)
-        result = bn_request_dentry_to_change(&request, to_dir, to_name, &to);
+        result = bn_request_dentry_to_change(request, to_dir, to_name, &to);
+    if (result == 0 && from.gate != to.gate)
+        return -EXDEV;
     if (result == 0)
-        result = from.gate == to.gate ? 0 : -EXDEV;
-    if (result == 0)
-        result = bn_gate_rename(from.gate, &request.ask, from.path, to.path, flags);
-    if (result == 0 && !exchange)
-        result = keep_alive(&request, &to);
-    if (result == 0)
-        result = bn_path_error(from.store->ops->rename(from.store, from.path, to.path, flags));
+        result = take_name(request, &to,
+                           &(BnOp){BN_OP_RENAME, from.path, .to = to.path, .flags = flags});
     if (result < 0)
         return result;
 
-    bn_nodes_rename(request.view->nodes, from.dir, from_name, to.dir, to_name, exchange);
-    drop_original_at(request.view, &to);
-    drop_original_at(request.view, &from);
+    bn_nodes_rename(request->view->nodes, from.dir, from_name, to.dir, to_name,
+                    flags & RENAME_EXCHANGE);
+    drop_original(request->view, &to);
+    drop_original(request->view, &from);
     return 0;
 }
 
 static void on_rename(fuse_req_t req, fuse_ino_t from_dir, const char *from, fuse_ino_t to_dir,
                       const char *to, unsigned flags)
 {
-    (void)BN_WITH_ROOM(req, prepare_rename(req, from_dir, from));
-    if (flags & RENAME_EXCHANGE)
-        (void)BN_WITH_ROOM(req, prepare_rename(req, to_dir, to));
-    fuse_reply_err(req, -BN_WITH_ROOM(req, rename_name(req, from_dir, from, to_dir, to, flags)));
+    BnRequest request = bn_request(req, "rename");
+
+    request.ask.alone = true;
+    fuse_reply_err(req,
+                   -BN_SERVE(&request, rename_name(&request, from_dir, from, to_dir, to, flags)));
 }
 
 void bn_serve_names(struct fuse_lowlevel_ops *ops)

@@ -4,7 +4,6 @@
  */
 #include <fcntl.h>
 
-#include "fs/view/cache/watcher.h"
 #include "fs/view/entry.h"
 #include "fs/view/handlers.h"
 #include "fs/view/locks.h"
@@ -43,59 +42,31 @@ static void take_back(BnView *view, fuse_ino_t ino)
     bn_nodes_release(view->nodes, node);
 }
 
-/* Opening by a name checks that name, so the first reader needs no other look at it. */
-static int open_first_reader(BnRequest *request, BnNode *node, struct fuse_file_info *fi)
+static int open_node(BnRequest *request, fuse_ino_t ino, struct fuse_file_info *fi)
 {
-    BnFiles *files = request->view->files;
-    g_auto(GStrv) paths = bn_nodes_paths(request->view->nodes, node);
-    int result = paths[0] && !paths[1] ? bn_files_keep(files, node, paths[0]) : -ESTALE;
-    g_autoptr(BnFile) file = NULL;
-
-    if (result == 0)
-        result = bn_request_read(request, node->number, BN_ACCESS_INSPECT, &file);
-    if (result == 0)
-        hand_out(request->view, node, fi);
-    return result;
-}
-
-static int open_node(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info *fi)
-{
-    g_auto(BnRequest) request = bn_request_begin(req, "open");
-    g_auto(BnTarget) target = {0};
-    g_autoptr(BnFile) file = NULL;
+    g_auto(BnOperand) file = {0};
+    BnOp op = {BN_OP_OPEN, .flags = (unsigned)fi->flags};
     bool writes = (fi->flags & O_ACCMODE) != O_RDONLY;
 
-    if (!writes && bn_view_made_up(request.view, ino))
+    if (!writes && bn_view_made_up(request->view, ino))
         return 0;
-    BnNode *node = bn_request_hold(&request, bn_nodes_get(request.view->nodes, ino));
-    g_autoptr(BnFile) kept = node ? bn_files_peek(request.view->files, node) : NULL;
-    int result = node && !kept && !writes ? open_first_reader(&request, node, fi) : -ESTALE;
-    if (result != -ESTALE)
-        return result;
-
-    result = writes ? bn_request_change(&request, ino, NULL, &target)
-                    : bn_request_target(&request, ino, &target);
-    if (result == 0 && target.misnamed)
-        result = -ESTALE;
-    if (result == 0 && (fi->flags & O_ACCMODE) != O_WRONLY)
-        result = bn_gate_read(target.node->gate, &request.ask, &target.subject);
-    if (result < 0)
-        return result;
-
-    /* Held from now on, so that the host may replace it. A draft copies at the first write. */
-    if (writes && !bn_store_is_draft(target.store))
-        result = bn_target_open(&request, &target, BN_ACCESS_WRITE, &file);
-    else if (target.paths[0])
-        result = bn_files_keep(request.view->files, target.node, target.paths[0]);
+    int result = writes ? bn_request_to_change(request, ino, NULL, &file)
+                        : bn_request_operand(request, ino, true, &file);
+    /* Opening by a name checks that name, so the first reader needs no other look at it. */
+    if (result == 0 && !writes && (file.target.file || g_strv_length(file.target.paths) != 1))
+        result = bn_operand_find(&file, false);
     if (result == 0)
-        hand_out(request.view, target.node, fi);
+        result = file.misnamed ? -ESTALE : bn_operand_do(request, &file, &op);
+    if (result == 0)
+        hand_out(request->view, file.node, fi);
     return result;
 }
 
 static void on_open(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info *fi)
 {
     BnView *view = fuse_req_userdata(req);
-    int result = sees_opens(view) ? open_node(req, ino, fi) : -ENOSYS;
+    BnRequest request = bn_request(req, "open");
+    int result = sees_opens(view) ? BN_SERVE(&request, open_node(&request, ino, fi)) : -ENOSYS;
 
     if (result < 0)
         fuse_reply_err(req, -result);
@@ -103,16 +74,15 @@ static void on_open(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info *fi)
         take_back(view, ino);
 }
 
-static int create(fuse_req_t req, fuse_ino_t dir, const char *name, mode_t mode,
+static int create(BnRequest *request, fuse_ino_t dir, const char *name, mode_t mode,
                   struct fuse_file_info *fi, struct fuse_entry_param *entry)
 {
-    g_auto(BnRequest) request = bn_request_begin(req, "create");
     BnMake what = {.mode = S_IFREG | (mode & ALLPERMS)};
     BnNode *node = NULL;
-    int result = bn_names_make(&request, dir, name, what, entry, &node);
+    int result = bn_names_make(request, dir, name, what, entry, &node);
 
     if (result == 0)
-        hand_out(request.view, node, fi);
+        hand_out(request->view, node, fi);
     /* The host got there first. The kernel looks again, and opens what it finds as it should. */
     return result == -EEXIST && !(fi->flags & O_EXCL) ? -ESTALE : result;
 }
@@ -122,7 +92,8 @@ static void on_create(fuse_req_t req, fuse_ino_t dir, const char *name, mode_t m
 {
     BnView *view = fuse_req_userdata(req);
     struct fuse_entry_param entry = {0};
-    int result = BN_WITH_ROOM(req, create(req, dir, name, mode, fi, &entry));
+    BnRequest request = bn_request(req, "create");
+    int result = BN_SERVE(&request, create(&request, dir, name, mode, fi, &entry));
 
     if (result < 0) {
         fuse_reply_err(req, -result);

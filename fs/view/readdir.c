@@ -1,6 +1,5 @@
 /* READDIRPLUS: a listing that also looks up every name in it. The kernel never asks for less. */
 #include "fs/base/path.h"
-#include "fs/view/cache/listings.h"
 #include "fs/view/entry.h"
 #include "fs/view/handlers.h"
 
@@ -32,31 +31,22 @@ static void add(Reply *reply, const char *name, const struct fuse_entry_param *e
         g_array_append_val(reply->counted, entry->ino);
 }
 
-static bool is_shown(const Source *source, const BnEntry *entry)
-{
-    if (source->place && !bn_fixed_passes(source->place, entry->name))
-        return false;
-
-    g_autofree char *path = bn_path_join(source->dentry.path, entry->name);
-    return bn_gate_see(source->dentry.gate, &source->request->ask, path, S_ISDIR(entry->type)) == 0;
-}
-
 static int list(const Source *source, fuse_ino_t ino, BnListing **out)
 {
     BnListings *listings = source->request->view->listings;
     uint64_t serial = bn_listings_serial(listings);
     g_autoptr(GPtrArray) entries = NULL;
-    BnStore *store = source->dentry.store;
+    BnGate *gate = source->dentry.gate;
 
-    if (store) {
-        int result = store->ops->list(store, source->dentry.path, &entries);
+    if (gate) {
+        int result = bn_gate_list(gate, source->dentry.path, &entries);
         if (result < 0)
             return result == -ENOENT ? -ESTALE : bn_path_error(result);
     } else {
         entries = g_ptr_array_new_with_free_func(g_free);
     }
-    for (guint i = entries->len; i-- > 0;) {
-        if (!is_shown(source, entries->pdata[i]))
+    for (guint i = source->place ? entries->len : 0; i-- > 0;) {
+        if (!bn_fixed_passes(source->place, ((const BnEntry *)entries->pdata[i])->name))
             g_ptr_array_remove_index_fast(entries, i);
     }
     for (guint i = 0; source->place && i < source->place->children->len; i++) {
@@ -109,11 +99,11 @@ static bool look_up(const Source *source, const BnEntry *listed, const BnChild *
 
 static int stat_children(const Source *source, BnChild *children, size_t count)
 {
-    BnStore *store = source->dentry.store;
+    BnGate *gate = source->dentry.gate;
     int result = 0;
 
-    if (store && count > 0)
-        result = store->ops->stat_children(store, source->dentry.path, children, count);
+    if (gate && count > 0)
+        result = bn_gate_stat_children(gate, source->dentry.path, children, count);
     if (result != -EACCES)
         return result == -ENOENT ? -ESTALE : bn_path_error(result);
     for (size_t i = 0; i < count; i++)
@@ -207,14 +197,13 @@ static int fill(const Source *source, fuse_ino_t ino, off_t offset, Reply *reply
     return reply->used > 0 ? 0 : result;
 }
 
-static int read_dir(fuse_ino_t ino, off_t offset, Reply *reply)
+static int read_dir(BnRequest *request, fuse_ino_t ino, off_t offset, Reply *reply)
 {
-    g_auto(BnRequest) request = bn_request_begin(reply->req, "readdir");
-    Source source = {.request = &request, .place = bn_nodes_fixed(request.view->nodes, ino)};
+    Source source = {.request = request, .place = bn_nodes_fixed(request->view->nodes, ino)};
     int result = 0;
 
     if (!source.place || source.place->gate)
-        result = bn_request_dentry(&request, ino, "", &source.dentry);
+        result = bn_request_dentry(request, ino, "", &source.dentry);
     if (result == 0)
         result = fill(&source, ino, offset, reply);
     bn_dentry_clear(&source.dentry);
@@ -234,7 +223,8 @@ static void on_readdirplus(fuse_req_t req, fuse_ino_t ino, size_t size, off_t of
     g_autofree char *buffer = g_malloc(size);
     g_autoptr(GArray) counted = g_array_new(FALSE, FALSE, sizeof(fuse_ino_t));
     Reply reply = {.req = req, .buffer = buffer, .room = size, .counted = counted};
-    int result = read_dir(ino, offset, &reply);
+    BnRequest request = bn_request(req, "readdir");
+    int result = BN_SERVE(&request, read_dir(&request, ino, offset, &reply));
     if (result < 0) {
         fuse_reply_err(req, -result);
     } else if (fuse_reply_buf(req, buffer, reply.used) != 0) {

@@ -5,30 +5,30 @@
 
 typedef struct {
     BnView *view;
-    const struct fuse_ctx *caller;
     BnAsk ask;
     BnNode *held[4];
     size_t held_count;
 } BnRequest;
 
-/* Takes the lock on names. A handler ends its request, at scope exit, before it replies. */
-BnRequest bn_request_begin(fuse_req_t req, const char *operation);
-BnRequest bn_request_begin_alone(fuse_req_t req, const char *operation);
-void bn_request_end(BnRequest *request);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(BnRequest, bn_request_end)
+BnRequest bn_request(fuse_req_t req, const char *operation);
 
 /*
- * Makes a call, which begins and ends a request, once more if it found no room: the room of a file
- * that was just removed comes back only after its FORGET, which the kernel may send later.
+ * Makes a call under the lock on names, and logs what the gate found; then the handler can reply.
+ * The call is made anew after BN_AGAIN, and once more if it found no room: the room of a file that
+ * was just removed comes back only after its FORGET, which the kernel may send later.
  */
-#define BN_WITH_ROOM(req, call)                                                                    \
+#define BN_SERVE(request, call)                                                                    \
     ({                                                                                             \
-        __auto_type first_result = (call);                                                         \
-        bn_request_awaited_room(req, first_result) ? (call) : first_result;                        \
+        int served;                                                                                \
+        do {                                                                                       \
+            bn_ask_lock(&(request)->ask);                                                          \
+            served = (call);                                                                       \
+        } while (bn_request_retries(request, served));                                             \
+        served;                                                                                    \
     })
-bool bn_request_awaited_room(fuse_req_t req, ssize_t result);
+bool bn_request_retries(BnRequest *request, int result);
 
-/* Takes over the hold on `node`, which may be NULL, until the request ends. */
+/* Takes over the hold on `node`, which may be NULL, until the call returns. */
 BnNode *bn_request_hold(BnRequest *request, BnNode *node);
 
 /* Refuses `name` in a guard, or with "" the place itself; see bn_gate_guard(). */
@@ -38,7 +38,6 @@ int bn_request_refuse(BnRequest *request, const BnFixed *place, const char *name
 typedef struct {
     BnNode *dir;
     BnGate *gate;
-    BnStore *store;
     const char *name;
     char *path;
     unsigned epoch; /* the directory's, before anything was read from it */
@@ -62,31 +61,37 @@ static inline int bn_path_error(int result)
     return result == -ELOOP || result == -ENOTDIR ? -ESTALE : result;
 }
 
-/* A node of a store, and where it stands. */
+/* A node of a store, as the gate is asked about it. */
 typedef struct {
+    BnTarget target;
+    BnFiles *files;
     BnNode *node;
-    BnStore *store;
-    BnStat stat;
-    GStrv paths;
-    BnSubject subject; /* the two above */
-    bool misnamed;     /* the host has taken the names that the kernel may still know it by */
-    bool orphaned;     /* and has left it no other in the store */
-} BnTarget;
+    uint32_t upgrades;
+    bool misnamed; /* the host has taken the names that the kernel may still know it by */
+    bool orphaned; /* and has left it no other in the store */
+} BnOperand;
 
-void bn_target_clear(BnTarget *target);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(BnTarget, bn_target_clear)
+void bn_operand_clear(BnOperand *operand);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(BnOperand, bn_operand_clear)
 
-/* Resolves each of the node's names from the root again, and keeps those that still lead to it. */
-int bn_request_target(BnRequest *request, fuse_ino_t number, BnTarget *out);
-/* The same, for a subject of bn_gate_change(). */
-int bn_request_target_to_change(BnRequest *request, fuse_ino_t number, BnTarget *out);
-/* That, and the gate's verdict. `fi` is the open that the change comes through, or NULL. */
-int bn_request_change(BnRequest *request, fuse_ino_t number, const struct fuse_file_info *fi,
-                      BnTarget *out);
-/* The node's file, to read its content or xattrs, if the gate allows that. */
-int bn_request_read(BnRequest *request, fuse_ino_t number, BnAccess access, BnFile **out);
+/* The node's names and its open file, as they are known. With `uses` that file is about to be used.
+ */
+int bn_request_operand(BnRequest *request, fuse_ino_t number, bool uses, BnOperand *out);
+/* Checks them, as bn_gate_find(). */
+int bn_operand_find(BnOperand *operand, bool to_change);
+int bn_operand_do(BnRequest *request, BnOperand *operand, BnOp *op);
 
-int bn_target_open(BnRequest *request, BnTarget *target, BnAccess access, BnFile **out);
+/* Both of the first two, for a node that is only looked at. */
+int bn_request_find(BnRequest *request, fuse_ino_t number, BnOperand *out);
+/* The same for a change, which comes through the open `fi`, or with NULL by name; and that, done.
+ */
+int bn_request_to_change(BnRequest *request, fuse_ino_t number, const struct fuse_file_info *fi,
+                         BnOperand *out);
+int bn_request_alter(BnRequest *request, fuse_ino_t number, const struct fuse_file_info *fi,
+                     const BnAlter *alter);
+/* For reading its content or xattrs; and that, with the operation done. */
+int bn_request_to_read(BnRequest *request, fuse_ino_t number, BnOperand *out);
+int bn_request_read(BnRequest *request, fuse_ino_t number, BnOp *op);
 
 /* The node's place in the tree, if its status is made up; else NULL. */
 const BnFixed *bn_view_made_up(const BnView *view, fuse_ino_t number);

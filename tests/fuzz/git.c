@@ -1,8 +1,8 @@
 /* The files of git's that we read ourselves, and that a sandboxed program may have written. */
-#include "fs/draft/git-essence.h"
 #include "fs/repo/config.h"
 #include "fs/repo/index.h"
 #include "fs/repo/refs.h"
+#include "fs/repo/reftable.h"
 #include "tests/fuzz/fuzz.h"
 
 static void read_as_packed_refs(const uint8_t *data, size_t size)
@@ -15,6 +15,11 @@ static void read_as_packed_refs(const uint8_t *data, size_t size)
     g_assert_cmpuint(g_hash_table_size(left), ==, 0);
 }
 
+static void check_path(const char *path, G_GNUC_UNUSED void *data)
+{
+    g_assert_true(*path);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     g_autoptr(GBytes) bytes = g_bytes_new(data, size);
@@ -25,8 +30,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
         g_assert_true(!bn_git_setting_includes(setting) || setting->value);
     }
-    bn_git_index_has(bytes, ".vscode");
-    g_bytes_unref(bn_git_index_essence(bytes));
+    g_autofree char *shared = NULL;
+    g_autofree char *head = NULL;
+    bn_git_index_each(bytes, check_path, NULL, &shared);
+    bn_reftable_find_head(bytes, &head);
+    g_bytes_unref(bn_git_index_content(bytes));
     read_as_packed_refs(data, size);
     return 0;
 }

@@ -2,6 +2,7 @@
 
 #include "fs/base/path.h"
 #include "fs/host/host.h"
+#include "fs/log/location.h"
 #include "fs/mounts/mounts.h"
 
 char *bn_cli_unview(const char *path)

@@ -85,6 +85,7 @@ static void print_omissions(const BnDiffReport *report, FILE *out)
 
 static void print_verdicts(const BnReview *review, FILE *out)
 {
+    Section unknown = {out, "In a repository's own directory"};
     Section held = {out, "Held back by apply, unless --allow names them"};
     Section conflicts = {out, "Conflicts, which stop apply"};
     g_autoptr(GPtrArray) items = g_ptr_array_new();
@@ -93,6 +94,12 @@ static void print_verdicts(const BnReview *review, FILE *out)
     for (guint i = 0; i < review->sums->len; i++)
         g_ptr_array_extend(items, ((BnReviewSum *)review->sums->pdata[i])->named, NULL, NULL);
 
+    for (guint i = 0; i < items->len; i++) {
+        const BnReviewItem *item = items->pdata[i];
+
+        if (item->unknown)
+            print_row(&unknown, item->path, item->is_dir, "not known to be inert");
+    }
     for (guint i = 0; i < items->len; i++) {
         const BnReviewItem *item = items->pdata[i];
 

@@ -53,7 +53,7 @@ static BnExported *read_file(const BnCall *call, GError **error)
 {
     g_autoptr(GPtrArray) dirs = g_ptr_array_new_null_terminated(1, g_free, TRUE);
     g_autoptr(BnWorkspace) workspace = NULL;
-    g_autoptr(BnStore) store = NULL;
+    g_auto(BnBacking) backing = {0};
     uint64_t max_bytes = call->settings->export_max_bytes;
 
     if (given.max_bytes && !bn_value_size(given.max_bytes, &max_bytes, NULL)) {
@@ -65,9 +65,9 @@ static BnExported *read_file(const BnCall *call, GError **error)
         return NULL;
     if (call->workspace || call->settings->draft) {
         workspace = bn_workspace_open(call->workspace, error);
-        store =
-            workspace ? bn_draft_prepare_to_read(workspace, call->settings->draft, error) : NULL;
-        if (!store)
+        if (workspace)
+            backing = bn_draft_prepare_to_read(workspace, call->settings->draft, error);
+        if (!backing.store)
             return NULL;
     }
 
@@ -84,7 +84,7 @@ static BnExported *read_file(const BnCall *call, GError **error)
         .settings = call->settings,
         .dirs = (const char *const *)dirs->pdata,
         .workspace = workspace,
-        .store = store,
+        .store = backing.store,
         .views = views,
         .view_count = view_count,
         .max_bytes = max_bytes,

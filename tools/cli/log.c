@@ -3,6 +3,7 @@
 
 #include "fs/base/text.h"
 #include "fs/host/host.h"
+#include "fs/log/location.h"
 #include "fs/log/records.h"
 #include "tools/cli/cli.h"
 #include "tools/cli/current.h"

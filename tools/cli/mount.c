@@ -37,13 +37,13 @@ static int mount_workspace(const BnCall *call)
         return bn_cli_report(error);
     if (call->argc > 1 && !(mount_point = bn_mounts_check_point(workspace, call->argv[1], &error)))
         return bn_cli_report(error);
-    BnStore *store = bn_draft_prepare(workspace, call->settings, &seed_refused, &error);
-    if (!store)
+    BnBacking backing = bn_draft_prepare(workspace, call->settings, &seed_refused, &error);
+    if (!backing.store)
         return bn_cli_report(error);
 
     say_what_is_not_covered(call->settings, mount_point);
     BnLaunch launch = {workspace, call->settings, mount_point, print_view};
-    return bn_launch(&launch, store, &error) ? 0 : bn_cli_report(error);
+    return bn_launch(&launch, backing, &error) ? 0 : bn_cli_report(error);
 }
 
 const BnVerb bn_verb_mount = {

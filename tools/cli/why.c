@@ -6,6 +6,7 @@
 #include "fs/base/text.h"
 #include "fs/draft/seed/prepare.h"
 #include "fs/gate/explain.h"
+#include "fs/gate/setup.h"
 #include "fs/host/host.h"
 #include "fs/repo/protect/names.h"
 #include "tools/cli/cli.h"
@@ -75,6 +76,10 @@ static Words words_for(const BnExplanation *outcome)
     case BN_REASON_HARD_LINK:
         return (Words){g_strdup_printf("%s also has a name outside the workspace", verdict->path),
                        g_strdup("replace it with a copy, or work in a draft"), "draft"};
+    case BN_REASON_UNKNOWN_NAME:
+        return (Words){g_strdup_printf("%s is not known to be inert %s, so a change is logged",
+                                       verdict->path, verdict->detail),
+                       .setting = BN_SETTING_REPOSITORIES};
     case BN_REASON_READ_ONLY:
         return (Words){g_strdup("the view is read-only"), g_strdup("set `read-only = no`"),
                        "read-only"};
@@ -178,13 +183,14 @@ static int run(const BnCall *call)
         return bn_cli_report(error);
     }
     g_autoptr(BnWorkspace) workspace = bn_cli_current_workspace(call->workspace, &error);
-    g_autoptr(BnStore) store =
-        workspace ? bn_draft_prepare_to_read(workspace, call->settings->draft, &error) : NULL;
-    if (!store)
+    g_auto(BnBacking) backing = {0};
+    if (workspace)
+        backing = bn_draft_prepare_to_read(workspace, call->settings->draft, &error);
+    if (!backing.store)
         return bn_cli_report(error);
 
-    g_autoptr(BnGate) gate =
-        bn_workspace_gate(workspace, (BnGateSetup){.store = store, .settings = call->settings});
+    g_autoptr(BnGate) gate = bn_workspace_gate(
+        workspace, (BnGateSetup){.store = backing.store, .settings = call->settings});
     g_autofree char *path = asked_path(call, workspace);
     g_auto(BnExplanation) read = {0};
     g_auto(BnExplanation) write = {0};

@@ -8,7 +8,6 @@
 #include "fs/draft/apply/planner.h"
 #include "fs/draft/note.h"
 #include "fs/repo/refs.h"
-#include "fs/store/probe.h"
 
 #define REFLOG_LIMIT ((size_t)1 << 30)
 

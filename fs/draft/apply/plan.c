@@ -5,7 +5,6 @@
 #include "fs/draft/apply/planner.h"
 #include "fs/draft/note.h"
 #include "fs/draft/protected.h"
-#include "fs/store/probe.h"
 
 static void item_free(void *data)
 {
@@ -317,7 +316,8 @@ static void find_links(BnPlanner *planner, const GPtrArray *touched)
         BnItem *item = items->pdata[i];
         const BnStat *new = item->change ? &item->change->new : NULL;
         const BnChange *same = new ? g_hash_table_lookup(by_inode, &new->id.ino) : NULL;
-        if (same && bn_id_equal(&same->new.id, &new->id) && bn_planner_may_link(planner, same))
+        if (same && bn_id_equal(&same->new.id, &new->id) &&
+            bn_planner_may_link(planner, item, same))
             item->twin = same;
     }
 }
@@ -345,22 +345,25 @@ static int plan_layer(BnPlanner *planner, const GPtrArray *changes, const GPtrAr
     if (result < 0)
         return result;
 
+    find_links(planner, touched);
     bn_planner_hold_repositories(planner);
     follow_parents(planner);
     bn_planner_hold_renames(planner);
     follow_children(planner);
     bn_planner_block_nested_refs(planner);
     bn_planner_keep_refs(planner);
-    find_links(planner, touched);
     result = provide_parents(planner);
     g_ptr_array_sort(items, compare_items);
     return result;
 }
 
 static BnGate *gate_of(const BnWorkspace *workspace, const BnSettings *settings,
-                       const BnLayer *layer, BnStore *store)
+                       const BnPlanner *planner, BnStore *store)
 {
-    BnGateSetup setup = {.store = store, .settings = settings};
+    const BnLayer *layer = planner->layer;
+    BnGateSetup setup = {.store = store,
+                         .settings = settings,
+                         .protect = store == layer->store ? NULL : planner->protected};
 
     if (!*layer->name)
         return bn_workspace_gate(workspace, setup);
@@ -383,8 +386,8 @@ static bool add_layer(BnPlan *plan, const BnWorkspace *workspace, const BnSettin
     g_ptr_array_add(plan->changes, touched);
 
     g_autoptr(BnStore) host = bn_direct_store_new(layer->host);
-    g_autoptr(BnGate) host_gate = gate_of(workspace, settings, layer, host);
-    g_autoptr(BnGate) draft_gate = gate_of(workspace, settings, layer, layer->store);
+    g_autoptr(BnGate) host_gate = gate_of(workspace, settings, &planner, host);
+    g_autoptr(BnGate) draft_gate = gate_of(workspace, settings, &planner, layer->store);
     g_autoptr(GHashTable) by_path = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(BnPlan) part = bn_plan_new_empty();
     planner.host = host;
@@ -408,7 +411,10 @@ BnPlan *bn_plan_new(const BnWorkspace *workspace, const BnSettings *settings, co
     g_autoptr(BnPlan) plan = bn_plan_new_empty();
     g_autoptr(GPtrArray) protected = bn_draft_protected(draft, error);
     const BnChoice all = {0};
+    /* What a mount may let through is held all the same. */
+    BnSettings strict = *settings;
 
+    strict.allow_special = strict.read_only = false;
     if (!protected)
         return NULL;
     for (guint i = 0; i < layers->len; i++) {
@@ -416,10 +422,10 @@ BnPlan *bn_plan_new(const BnWorkspace *workspace, const BnSettings *settings, co
             .layer = layers->pdata[i],
             .choice = choice ? choice : &all,
             .empty = i == 0 && bn_draft_is_empty(draft),
-            .protected = i == 0 ? protected : NULL,
+            .protected = protected,
             .at = "",
         };
-        if (!add_layer(plan, workspace, settings, planner, error))
+        if (!add_layer(plan, workspace, &strict, planner, error))
             return NULL;
     }
     return g_steal_pointer(&plan);

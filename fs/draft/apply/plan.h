@@ -38,7 +38,8 @@ typedef struct {
     /* An unchanged file that it is a hard link of, or NULL. */
     const BnChange *twin;
     bool allowed;
-    bool stays; /* in the draft, even if applied or needless */
+    bool unknown; /* a name in a repository's directory that is not known to be inert */
+    bool stays;   /* in the draft, even if applied or needless */
 } BnItem;
 
 typedef struct {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fs/draft/apply/plan.h"
+#include "fs/gate/setup.h"
 
 /* The packed refs of one repository, from name to value. */
 typedef struct {
@@ -15,7 +16,7 @@ typedef struct {
     const BnLayer *layer;
     const BnChoice *choice;
     bool empty;                 /* the overlay does not stand on the host */
-    const GPtrArray *protected; /* as of bn_draft_protected(); NULL outside the workspace */
+    const GPtrArray *protected; /* as of bn_draft_protected() */
     BnStore *host;
     BnGate *host_gate;
     BnGate *draft_gate;
@@ -48,7 +49,8 @@ void bn_planner_keep_refs(BnPlanner *planner);
 
 /* Holds back the item if the gate would not have let it through, and it is not allowed. */
 void bn_planner_judge_hold(BnPlanner *planner, BnItem *item);
-/* Holds the new name of a seed, and the old name of a file whose new one is held. */
+/* Holds both halves of a rename that the gate refuses, or whose new name is held or a seed's. */
 void bn_planner_hold_renames(BnPlanner *planner);
-/* Whether a hard link to the host's file would give no way round a rule. */
-bool bn_planner_may_link(BnPlanner *planner, const BnChange *unchanged);
+/* Whether a hard link to the host's file would give no way round a rule. Holds one that is refused.
+ */
+bool bn_planner_may_link(BnPlanner *planner, BnItem *item, const BnChange *unchanged);

@@ -2,7 +2,6 @@
 
 #include "fs/base/error.h"
 #include "fs/draft/note.h"
-#include "fs/store/probe.h"
 
 static bool stays(const BnItem *item)
 {

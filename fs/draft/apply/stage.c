@@ -7,7 +7,6 @@
 #include "fs/draft/note.h"
 #include "fs/repo/refs.h"
 #include "fs/root/copy.h"
-#include "fs/store/probe.h"
 
 #define SEARCH_AND_WRITE (S_IWUSR | S_IXUSR)
 

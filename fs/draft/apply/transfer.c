@@ -8,7 +8,6 @@
 #include "fs/base/times.h"
 #include "fs/repo/refs.h"
 #include "fs/root/copy.h"
-#include "fs/store/probe.h"
 
 /* Up to this many paths are synced one by one; for more, the whole filesystem is quicker. */
 #define SYNCED_SINGLY 200

@@ -81,6 +81,7 @@ static void add_entry(Builder *builder, const BnItem *planned)
         .change = change,
         .status = old && new ? kept : (char)(new ? 'A' : 'D'),
         .is_dir = (!old || S_ISDIR(old)) && (!new || S_ISDIR(new)) && (old || new),
+        .unknown = planned->unknown,
         .held = planned->fate == BN_FATE_HELD ? planned->detail : NULL,
         .conflict = planned->fate == BN_FATE_CONFLICT ? planned->detail : NULL,
     };
@@ -223,7 +224,7 @@ static void add_to_sum(Builder *builder, GHashTable *sums, Entry *entry)
     const Entry *parent = parent_of(builder, entry);
     bool goes_with_parent = parent && parent->fold && parent->item.status != 'M';
     bool goes = item->status == 'D' || item->status == 'T';
-    if ((goes && !goes_with_parent) || item->held || item->conflict)
+    if ((goes && !goes_with_parent) || item->held || item->conflict || item->unknown)
         g_ptr_array_add(sum->named, item);
 }
 

@@ -18,6 +18,7 @@ struct BnReviewItem {
     char status;          /* 'A'dded, 'D'eleted, 'M'odified, or 'T' for another type */
     bool is_dir;          /* on each side that has it */
     bool implied;         /* a directory that comes or goes with the changes in it */
+    bool unknown;         /* as in BnItem */
     const char *held;     /* why `apply` would hold it back, or NULL */
     const char *conflict; /* why it would stop `apply`, or NULL */
     /* An addition and the deletion that it was renamed from point at each other. */
@@ -31,7 +32,8 @@ typedef struct {
     unsigned added;
     unsigned modified;
     unsigned deleted;
-    /* What a sum never swallows: deletions, less those in a deleted directory; held; conflicts. */
+    /* What a sum never swallows: deletions, less those in a deleted directory; and all that has a
+     * verdict. */
     GPtrArray *named;
 } BnReviewSum;
 

@@ -3,11 +3,8 @@
 #include <string.h>
 
 #include "fs/base/path.h"
-#include "fs/repo/index.h"
 #include "fs/repo/outside.h"
-
-#define INDEX_LIMIT ((size_t)512 << 20)
-#define JJ_STATE ".jj/working_copy/tree_state"
+#include "fs/repo/tracked.h"
 
 /* One work tree's say on the paths. Of `dir` and `prefix`, one is "". */
 typedef struct {
@@ -36,20 +33,6 @@ static void drop_all(const Sieve *sieve)
     g_hash_table_foreach_remove(sieve->paths, is_below, (char *)sieve->dir);
 }
 
-/* The entries of a split index are spread over several files, in a way that we do not read. */
-static bool has_split_index(BnStore *store, const char *git_dir)
-{
-    g_autoptr(GPtrArray) entries = NULL;
-
-    if (store->ops->list(store, git_dir, &entries) < 0)
-        return true;
-    for (guint i = 0; i < entries->len; i++) {
-        if (g_str_has_prefix(((BnEntry *)entries->pdata[i])->name, "sharedindex."))
-            return true;
-    }
-    return false;
-}
-
 /* Whether the draft shows the baseline's own index, which then need not be read twice. */
 static bool keeps_index(BnStore *overlay, const char *dir)
 {
@@ -60,34 +43,8 @@ static bool keeps_index(BnStore *overlay, const char *dir)
 
 static void sift_by_git(Sieve *sieve, BnStore *store, const char *git_dir)
 {
-    g_autofree char *path = bn_path_join(git_dir, "index");
-    g_autoptr(GBytes) index = NULL;
-    int result = bn_store_read(store, path, INDEX_LIMIT, &index);
-
-    if (result != -ENOENT && (result < 0 || has_split_index(store, git_dir) ||
-                              !bn_git_index_each(index, drop_tracked, sieve)))
+    if (!store || !bn_git_each_tracked(store, git_dir, drop_tracked, sieve))
         drop_all(sieve);
-}
-
-/*
- * jj's state is a protocol buffer in which each path is a field 1: the byte 10, a length and the
- * text. Taking all that looks so for a path errs towards showing a file.
- */
-static void sift_by_jj(Sieve *sieve, GBytes *state)
-{
-    gsize size = 0;
-    const guchar *bytes = g_bytes_get_data(state, &size);
-
-    for (size_t i = 0; i + 3 < size; i++) {
-        bool is_long = bytes[i + 1] & 0x80;
-        size_t length = (bytes[i + 1] & 0x7fU) | (is_long ? (size_t)bytes[i + 2] << 7 : 0);
-        size_t start = i + (is_long ? 3 : 2);
-
-        if (bytes[i] == 10 && length <= size - start) {
-            g_autofree char *path = g_strndup((const char *)bytes + start, length);
-            drop_tracked(path, sieve);
-        }
-    }
 }
 
 /* Where the pointer file `dot_git` leads, if that is in the store. */
@@ -106,13 +63,7 @@ static char *follow_pointer(BnStore *store, const char *root, const char *dir, c
 
 static void sift_by_dot_jj(Sieve *sieve, BnStore *store)
 {
-    g_autofree char *jj_state = bn_path_join(sieve->dir, JJ_STATE);
-    g_autoptr(GBytes) state = NULL;
-
-    int result = bn_store_read(store, jj_state, INDEX_LIMIT, &state);
-    if (result == 0)
-        sift_by_jj(sieve, state);
-    else if (!bn_is_missing(result))
+    if (!bn_jj_each_tracked(store, sieve->dir, drop_tracked, sieve))
         drop_all(sieve);
 }
 
@@ -136,14 +87,8 @@ static void sift_by_dot_git(Sieve *sieve, BnStore *store, const char *root, bool
 /* A git directory outside the workspace: as the host has it, and as a layer of the draft does. */
 static void sift_by_outside_git(Sieve *sieve, const GPtrArray *layers, const char *git_dir)
 {
-    g_autoptr(BnRoot) root = NULL;
+    g_autoptr(BnStore) host = bn_outside_store(git_dir);
 
-    if (bn_root_new(git_dir, &root) < 0) {
-        drop_all(sieve);
-        return;
-    }
-
-    g_autoptr(BnStore) host = bn_direct_store_new(root);
     sift_by_git(sieve, host, "");
     for (guint i = 1; i < layers->len; i++) {
         const BnLayer *layer = layers->pdata[i];
@@ -163,15 +108,14 @@ static bool sift_by_surroundings(GHashTable *paths, const GPtrArray *layers, con
     while (!g_str_equal(top, "/")) {
         Sieve sieve = {paths, "", bn_path_below(top, root)};
         g_autofree char *git_dir = bn_outside_git_dir(top);
-        g_autofree char *jj_state = bn_path_join(top, JJ_STATE);
-        g_autoptr(GBytes) state = *sieve.prefix ? bn_outside_read(jj_state, INDEX_LIMIT) : NULL;
+        g_autoptr(BnStore) around = *sieve.prefix ? bn_outside_store(top) : NULL;
 
         if (git_dir && !bn_path_below(root, git_dir)) {
             sift_by_outside_git(&sieve, layers, git_dir);
             points_outside = points_outside || !*sieve.prefix;
         }
-        if (state)
-            sift_by_jj(&sieve, state);
+        if (around)
+            bn_jj_each_tracked(around, "", drop_tracked, &sieve);
 
         g_autofree char *inner = top;
         top = bn_path_parent(inner);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fs/host/workspace.h"
+#include "fs/policy/settings.h"
 
 typedef struct {
     char *draft; /* the draft in whose view `from` lies; NULL for the host */

@@ -5,6 +5,20 @@
 #include "fs/draft/seed/list.h"
 #include "fs/draft/seed/seed.h"
 
+void bn_backing_clear(BnBacking *backing)
+{
+    if (backing->draft)
+        bn_draft_free(backing->draft);
+    else
+        bn_store_free(backing->store);
+    *backing = (BnBacking){0};
+}
+
+static BnBacking backing_of(BnDraft *draft)
+{
+    return (BnBacking){draft ? bn_draft_store(draft) : NULL, draft};
+}
+
 static bool check_call(const BnSettings *settings, GError **error)
 {
     if (settings->draft && settings->throwaway)
@@ -17,16 +31,16 @@ static bool check_call(const BnSettings *settings, GError **error)
     return !settings->draft || bn_draft_name_check(settings->draft, error);
 }
 
-BnStore *bn_draft_prepare(const BnWorkspace *workspace, const BnSettings *settings,
-                          bool *seed_refused, GError **error)
+BnBacking bn_draft_prepare(const BnWorkspace *workspace, const BnSettings *settings,
+                           bool *seed_refused, GError **error)
 {
     *seed_refused = false;
     if (!check_call(settings, error))
-        return NULL;
+        return backing_of(NULL);
 
     bn_drafts_sweep(workspace);
     if (!settings->draft && !settings->throwaway)
-        return bn_direct_store_new(workspace->root);
+        return (BnBacking){.store = bn_direct_store_new(workspace->root)};
 
     g_autofree char *name =
         settings->draft ? g_strdup(settings->draft)
@@ -37,16 +51,17 @@ BnStore *bn_draft_prepare(const BnWorkspace *workspace, const BnSettings *settin
     *seed_refused = outcome.refused;
     if (draft && !settings->throwaway && !bn_draft_remember_protected(draft, settings, error))
         g_clear_pointer(&draft, bn_draft_free);
-    return draft ? bn_draft_into_store(draft, settings->throwaway) : NULL;
+    if (draft && settings->throwaway)
+        bn_draft_doom(draft);
+    return backing_of(draft);
 }
 
-BnStore *bn_draft_prepare_to_read(const BnWorkspace *workspace, const char *name, GError **error)
+BnBacking bn_draft_prepare_to_read(const BnWorkspace *workspace, const char *name, GError **error)
 {
     if (!name)
-        return bn_direct_store_new(workspace->root);
+        return (BnBacking){.store = bn_direct_store_new(workspace->root)};
     if (!bn_draft_name_check(name, error))
-        return NULL;
+        return backing_of(NULL);
 
-    BnDraft *draft = bn_draft_open(workspace, name, BN_DRAFT_READ, 0, error);
-    return draft ? bn_draft_into_store(draft, false) : NULL;
+    return backing_of(bn_draft_open(workspace, name, BN_DRAFT_READ, 0, error));
 }

@@ -166,7 +166,8 @@ BnDraft *bn_draft_open_seeded(const BnWorkspace *workspace, const char *name,
     if (!draft || seeds->len == 0 || import(draft, workspace, settings, seeds, outcome, &cause))
         return draft;
 
-    bool made_here = original || bn_draft_is_new(draft);
-    bn_store_free(bn_draft_into_store(draft, made_here));
+    if (original || bn_draft_is_new(draft))
+        bn_draft_doom(draft);
+    bn_draft_free(draft);
     return refuse(outcome, cause, error);
 }

@@ -154,16 +154,16 @@ static int inspect(Item *item, bool *hidden)
 {
     BnStore *store = item->source->store;
     BnGate *gate = item->source->gate;
-    const BnAsk ask = {.operation = "seed"};
-    const char *paths[] = {item->from, NULL};
 
     int result = store->ops->stat(store, item->from, &item->stat);
     if (result < 0 || !gate)
         return result;
 
-    result = bn_gate_see(gate, &ask, item->from, S_ISDIR(item->stat.st.st_mode));
+    BnTarget target = {.paths = (char *[]){item->from, NULL}, .stat = item->stat};
+    result = bn_gate_judge(gate, &(BnOp){BN_OP_SEE, item->from, .make.mode = item->stat.st.st_mode},
+                           NULL);
     *hidden = result < 0;
-    return result < 0 ? result : bn_gate_read(gate, &ask, &(BnSubject){&item->stat, paths});
+    return result < 0 ? result : bn_gate_judge(gate, &(BnOp){BN_OP_READ, .target = &target}, NULL);
 }
 
 /* A directory may only merge with one, and a file may not take the place of one. */

@@ -3,11 +3,13 @@
 #include <string.h>
 
 #include "fs/base/path.h"
-#include "fs/host/libgit2.h"
 
 typedef enum {
-    ANY,       /* may be set, changed and unset */
-    AT_BIRTH,  /* in a new repository only */
+    TEXT, /* may be set, changed and unset */
+    ANY,  /* the same, but to nothing that could be taken for an option */
+    TAG_OPTION,
+    AT_BIRTH,  /* in a new repository only, and to no path */
+    MODULE,    /* a place among the repository's own modules, for a submodule that had none */
     FIRST_URL, /* an ordinary URL, for a remote or submodule that had none */
     REMOTE,    /* a remote's name, or an ordinary URL */
     NO_BANG,   /* any value but a "!command" */
@@ -22,7 +24,7 @@ static const struct {
 } inert[] = {
     {"branch.*.merge", ANY},
     {"branch.*.rebase", ANY},
-    {"branch.*.description", ANY},
+    {"branch.*.description", TEXT},
     {"branch.*.vscode-merge-base", ANY},
     {"branch.*.gh-merge-base", ANY},
     {"branch.*.remote", REMOTE},
@@ -40,7 +42,7 @@ static const struct {
 
     {"remote.*.url", FIRST_URL},
     {"remote.*.fetch", ANY},
-    {"remote.*.tagopt", ANY},
+    {"remote.*.tagopt", TAG_OPTION},
     {"remote.*.prune", ANY},
     {"remote.*.gh-resolved", ANY},
     {"remote.*.mirror", AT_BIRTH},
@@ -52,6 +54,7 @@ static const struct {
     {"submodule.*.update", NO_BANG},
     {"submodule.*.active", ANY},
     {"submodule.*.branch", ANY},
+    {"submodule.*.gitdir", MODULE},
     {"submodule.active", ANY},
     {"core.worktree", WORKTREE},
 
@@ -69,6 +72,7 @@ static const struct {
     {"core.precomposeunicode", AT_BIRTH},
     {"extensions.objectformat", AT_BIRTH},
     {"extensions.refstorage", AT_BIRTH},
+    {"extensions.submodulepathconfig", AT_BIRTH},
     {"extensions.relativeworktrees", ANY},
     {"lfs.repositoryformatversion", ANY},
 
@@ -148,17 +152,49 @@ static bool is_submodule_dir(const BnConfigChange *change, const char *value)
     return !strcasestr(names, "/.git/") && !strcasestr(names, "/.jj/");
 }
 
+/* git writes ".git/modules/NAME", which starts at the work tree, or the same as an absolute path.
+ */
+static bool is_module_dir(const BnConfigChange *change, const char *value)
+{
+    const char *rest = bn_path_below(*value == '/' ? change->git_dir : ".git", value);
+
+    return rest && !bn_path_climbs(rest) && g_str_has_prefix(rest, "modules/");
+}
+
+/* git passes the names of remotes, branches and submodules on. A remote with no URL is its own. */
+static bool has_plain_subsection(const char *key)
+{
+    const char *start = strchr(key, '.');
+    const char *end = strrchr(key, '.');
+
+    if (start == end)
+        return true;
+    g_autofree char *name = g_strndup(start + 1, end - start - 1);
+    return g_str_has_prefix(key, "remote.") ? is_ordinary_url(name)
+                                            : *name != '-' && !bn_path_climbs(name);
+}
+
 /* Whether the setting may come or go freely. `had` holds the keys of the old text. */
 static bool is_free(const BnConfigChange *change, GHashTable *had, const BnGitSetting *setting)
 {
+    const char *value = setting->value ? setting->value : "";
+
+    if (!has_plain_subsection(setting->key))
+        return false;
     for (size_t i = 0; i < G_N_ELEMENTS(inert); i++) {
         if (!key_fits(inert[i].key, setting->key))
             continue;
         switch (inert[i].leeway) {
-        case ANY:
+        case TEXT:
             return true;
+        case ANY:
+            return *value != '-';
+        case TAG_OPTION:
+            return g_str_equal(value, "--tags") || g_str_equal(value, "--no-tags");
         case AT_BIRTH:
-            return !change->old;
+            return !change->old && *value != '-' && !strchr(value, '/');
+        case MODULE:
+            return !g_hash_table_contains(had, setting->key) && is_module_dir(change, value);
         case FIRST_URL:
             return !g_hash_table_contains(had, setting->key) && is_ordinary_url(setting->value);
         case REMOTE:
@@ -228,12 +264,13 @@ char *bn_config_change_objection(const BnConfigChange *change)
     char *objection = compare(change, old, new);
     if (objection)
         return objection;
-    if (!bn_libgit2())
-        return g_strdup("libgit2 is needed to judge it");
 
     /* Editors and prompts read it with libgit2, unless it was beyond them already. */
-    g_autoptr(GPtrArray) other_old = bn_git_config_parse_libgit2(old_text);
-    g_autoptr(GPtrArray) other_new = bn_git_config_parse_libgit2(change->new);
+    g_autoptr(GPtrArray) other_old = NULL;
+    g_autoptr(GPtrArray) other_new = NULL;
+    if (!bn_git_config_parse_libgit2(old_text, &other_old) ||
+        !bn_git_config_parse_libgit2(change->new, &other_new))
+        return g_strdup("libgit2 is needed to judge it");
     if (!other_new)
         return other_old ? g_strdup("not valid git config") : NULL;
     return compare(change, other_old ? other_old : old, other_new);

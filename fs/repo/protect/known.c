@@ -6,6 +6,7 @@
 #include "fs/repo/outside.h"
 #include "fs/repo/protect/claims.h"
 #include "fs/repo/protect/sources.h"
+#include "fs/repo/reftable.h"
 
 enum {
     /* How soon a repository that the host makes, or a change to its config, is noticed. */
@@ -18,6 +19,7 @@ enum {
     KIND_BITS = BN_DIR_GIT | BN_DIR_DOT_JJ | BN_DIR_JJ,
     PROBED = 1 << 8,
     CLEAR = 1 << 9, /* neither it nor any directory above it has a kind */
+    WORK_TREE = 1 << 10,
 };
 
 struct BnKnownRepos {
@@ -31,30 +33,24 @@ struct BnKnownRepos {
     /* Bits by directory. It only spares work: whatever it leads to is checked against the store. */
     GHashTable *dirs;
     gint64 expires_at;
-    GHashTable *rebases; /* directories in which a rebase's steps were written */
+    GHashTable *rebases; /* directories in which the state of a rebase or the like was written */
     GString *scratch;
 };
 
 static const BnPart nothing = {BN_PROTECT_NONE, NULL};
 
-BnKnownRepos *bn_known_repos_new(const BnGateSetup *setup)
+BnKnownRepos *bn_known_repos_new(BnStore *store, const char *const *aliases, const char *workspace,
+                                 bool is_workspace)
 {
     BnKnownRepos *repos = g_new0(BnKnownRepos, 1);
-    g_autoptr(GStrvBuilder) trees = g_strv_builder_new();
+    g_autofree char *own = is_workspace ? NULL : bn_outside_git_dir(workspace);
 
-    g_strv_builder_add(trees, setup->workspace);
-    if (setup->kind == BN_GATE_WORKSPACE && setup->aliases)
-        g_strv_builder_addv(trees, (const char **)setup->aliases);
-    if (setup->kind == BN_GATE_WORKSPACE && setup->view_path)
-        g_strv_builder_add(trees, setup->view_path);
-    repos->own_trees = g_strv_builder_end(trees);
-    if (setup->kind == BN_GATE_REPOSITORY) {
-        g_autofree char *own = bn_outside_git_dir(setup->workspace);
-        repos->lent = g_strcmp0(own, bn_root_path(setup->store->shown)) != 0;
-    }
-    repos->store = setup->store;
-    repos->sources = bn_sources_new(setup);
-    repos->claims = bn_claims_new(setup->store);
+    repos->own_trees =
+        g_strdupv((char **)(is_workspace ? aliases : (const char *[]){workspace, NULL}));
+    repos->lent = !is_workspace && g_strcmp0(own, bn_root_path(store->shown)) != 0;
+    repos->store = store;
+    repos->sources = bn_sources_new(store, aliases);
+    repos->claims = bn_claims_new(store);
     repos->dirs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     repos->rebases = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     repos->scratch = g_string_new(NULL);
@@ -86,9 +82,9 @@ static bool is_hosts(BnKnownRepos *repos, const char *dir, const char *name)
 /* Whether `dir` is, right now, a directory of this kind that the view did not make. */
 static bool is_hosts_dir(BnKnownRepos *repos, const char *dir, BnDirKind kind)
 {
-    if (bn_layout_kind_by_name(dir) == kind)
+    if (bn_repo_kind_by_name(dir) == kind)
         return is_hosts(repos, dir, "");
-    if (!(bn_layout_kind(repos->store, dir) & kind))
+    if (!(bn_repo_kind(repos->store, dir) & kind))
         return false;
     if (kind == BN_DIR_GIT)
         return is_hosts(repos, dir, "objects") && is_hosts(repos, dir, "refs");
@@ -108,7 +104,7 @@ static int visit_module(const char *path, const BnEntry *entry, void *data)
 {
     BnKnownRepos *repos = data;
 
-    if (!S_ISDIR(entry->type) || !(bn_layout_kind(repos->store, path) & BN_DIR_GIT))
+    if (!S_ISDIR(entry->type) || !(bn_repo_kind(repos->store, path) & BN_DIR_GIT))
         return 0;
     if (is_hosts_dir(repos, path, BN_DIR_GIT))
         bn_sources_learn_git_dir(repos->sources, path);
@@ -119,7 +115,7 @@ static unsigned probe(BnKnownRepos *repos, const char *dir)
 {
     BnChild seen[] = {{.name = ".git"}, {.name = ".jj"}, {.name = "objects"}, {.name = "op_store"}};
     BnStore *store = repos->store;
-    unsigned kind = bn_layout_kind_by_name(dir);
+    unsigned kind = bn_repo_kind_by_name(dir);
     int result = store->ops->stat_children(store, dir, seen, G_N_ELEMENTS(seen));
 
     if (bn_is_missing(result))
@@ -139,11 +135,11 @@ static unsigned probe(BnKnownRepos *repos, const char *dir)
         learn_jj_file(repos, dir, ".jj/workspace-config.toml");
     }
     if (!kind && (seen[2].error == 0 || seen[3].error == 0)) {
-        kind = bn_layout_kind(store, dir);
+        kind = bn_repo_kind(store, dir) & KIND_BITS;
         if (kind & BN_DIR_GIT && is_hosts_dir(repos, dir, BN_DIR_GIT))
             bn_sources_learn_git_dir(repos->sources, dir);
     }
-    return kind | PROBED;
+    return kind | PROBED | (seen[0].error == 0 ? WORK_TREE : 0);
 }
 
 static unsigned cached_bits(const BnKnownRepos *repos, const char *dir)
@@ -156,17 +152,17 @@ static void cache_bits(BnKnownRepos *repos, const char *dir, unsigned bits)
     g_hash_table_replace(repos->dirs, g_strdup(dir), GUINT_TO_POINTER(bits));
 }
 
-static unsigned kind_of(BnKnownRepos *repos, const char *dir, unsigned depth)
+static unsigned bits_of(BnKnownRepos *repos, const char *dir, unsigned depth)
 {
     if (depth > MAX_PROBED_DEPTH)
-        return bn_layout_kind_by_name(dir);
+        return bn_repo_kind_by_name(dir);
 
     unsigned bits = cached_bits(repos, dir);
     if (!(bits & PROBED)) {
         bits = probe(repos, dir);
         cache_bits(repos, dir, bits);
     }
-    return bits & KIND_BITS;
+    return bits;
 }
 
 /* Whether the worktree that a record stands for lies outside the workspace. */
@@ -189,6 +185,27 @@ static bool is_foreign(BnKnownRepos *repos, const char *record)
     return true;
 }
 
+static bool is_listed(BnKnownRepos *repos, const char *table)
+{
+    g_autofree char *dir = bn_path_parent(table);
+    g_autofree char *path = bn_path_join(dir, "tables.list");
+    g_autoptr(GBytes) list = NULL;
+
+    if (!bn_name_is(dir, "reftable") || bn_store_read(repos->store, path, G_MAXINT, &list) < 0)
+        return false;
+    g_auto(GStrv) names = bn_reftable_names(list);
+    return g_strv_contains((const char *const *)names, bn_path_name(table));
+}
+
+/* The list of another worktree's reftables is judged by its HEAD, so what it names must stay. */
+static BnPart part_of_record(BnKnownRepos *repos, BnWorktreeRecord record, const char *path,
+                             const char *rest)
+{
+    if (record != BN_WORKTREE_OWN && strcasestr(rest, "reftable/") && is_listed(repos, path))
+        return (BnPart){BN_PROTECT_ALL, BN_DETAIL_WORKTREE};
+    return bn_names_record_part(record, rest);
+}
+
 /* `rest` starts at the record's name. */
 static BnPart part_in_record(BnKnownRepos *repos, const char *path, const char *rest)
 {
@@ -197,7 +214,8 @@ static BnPart part_in_record(BnKnownRepos *repos, const char *path, const char *
 
     if (bn_claims_maker(repos->claims, record) != BN_MAKER_HOST)
         return *end ? nothing : (BnPart){BN_PROTECT_WAY, BN_WHAT_DIRECTORY};
-    return bn_layout_record_part(*end ? end + 1 : end, is_foreign(repos, record));
+    return part_of_record(repos, is_foreign(repos, record) ? BN_WORKTREE_FOREIGN : BN_WORKTREE_OWN,
+                          path, *end ? end + 1 : end);
 }
 
 static BnPart stricter(BnPart a, BnPart b)
@@ -205,7 +223,8 @@ static BnPart stricter(BnPart a, BnPart b)
     return b.protection > a.protection ? b : a;
 }
 
-static BnPart part_in_dir(BnKnownRepos *repos, const char *dir, unsigned kinds, const char *path)
+static BnPart part_in_dir(BnKnownRepos *repos, const char *dir, unsigned kinds, const char *path,
+                          bool is_link)
 {
     static const char records[] = "worktrees/";
     const char *rest = bn_path_below(dir, path);
@@ -214,11 +233,18 @@ static BnPart part_in_dir(BnKnownRepos *repos, const char *dir, unsigned kinds, 
     for (unsigned kind = 1; kind <= kinds; kind <<= 1) {
         if (!(kinds & kind))
             continue;
-        BnPart part = bn_layout_part(kind, rest);
+        BnPart part;
         if (kind == BN_DIR_GIT && g_ascii_strncasecmp(rest, records, strlen(records)) == 0)
             part = part_in_record(repos, path, rest + strlen(records));
-        if (kind == BN_DIR_GIT && !*dir && repos->lent)
-            part = stricter(part, bn_layout_main_record_part(rest));
+        else if (kind == BN_DIR_GIT && !*dir && repos->lent)
+            part = part_of_record(repos, BN_WORKTREE_MAIN, path, rest);
+        else
+            part = bn_names_part(kind, rest);
+        if (is_link &&
+            (part.protection == BN_PROTECT_INERT || part.protection == BN_PROTECT_UNKNOWN))
+            part = (BnPart){BN_PROTECT_ALL, BN_WHAT_LINK};
+        else if (part.protection == BN_PROTECT_INERT)
+            part = nothing;
         if (part.protection > strictest.protection && is_hosts_dir(repos, dir, kind))
             strictest = part;
     }
@@ -232,7 +258,7 @@ static const char *prefix_of(BnKnownRepos *repos, const char *path, const char *
 }
 
 /* Each directory above `path` has its say: one that was made up cannot mask a real one. */
-static BnPart part_by_layout(BnKnownRepos *repos, const char *path)
+static BnPart part_by_layout(BnKnownRepos *repos, const char *path, bool is_link)
 {
     const char *name = bn_path_name(path);
     const char *parent_end = name > path ? name - 1 : path;
@@ -244,11 +270,16 @@ static BnPart part_by_layout(BnKnownRepos *repos, const char *path)
         return nothing;
     for (const char *end = path; end; end = strchr(end + 1, '/')) {
         const char *dir = prefix_of(repos, path, end);
-        unsigned kinds = kind_of(repos, dir, depth++);
+        unsigned bits = bits_of(repos, dir, depth++);
+        unsigned kinds = bits & KIND_BITS;
 
+        /* Some keep their worktrees inside a bare repository. */
+        if (bits & WORK_TREE &&
+            (part.protection == BN_PROTECT_UNKNOWN || g_strcmp0(part.what, BN_WHAT_LINK) == 0))
+            part = nothing;
         clear = clear && !kinds;
         if (kinds)
-            part = stricter(part, part_in_dir(repos, dir, kinds, path));
+            part = stricter(part, part_in_dir(repos, dir, kinds, path, is_link));
         if (clear && end == parent_end)
             cache_bits(repos, dir, PROBED | CLEAR);
     }
@@ -279,7 +310,7 @@ static bool is_hosts_dot_name(BnKnownRepos *repos, const char *path)
 {
     BnStat stat;
 
-    if (!bn_layout_kind_by_name(path) || !is_hosts(repos, path, ""))
+    if (!bn_repo_kind_by_name(path) || !is_hosts(repos, path, ""))
         return false;
     return repos->store->ops->stat(repos->store, path, &stat) < 0 || !S_ISREG(stat.st.st_mode) ||
            stat.st.st_size > 0;
@@ -287,15 +318,16 @@ static bool is_hosts_dot_name(BnKnownRepos *repos, const char *path)
 
 static void remember_rebase(BnKnownRepos *repos, const char *path)
 {
-    if (g_hash_table_size(repos->rebases) >= MAX_CACHED_DIRS)
-        return;
-    if (bn_name_is(path, "rebase-merge"))
-        g_hash_table_add(repos->rebases, g_strdup(path));
-    else if (bn_name_is(path, "git-rebase-todo"))
-        g_hash_table_add(repos->rebases, bn_path_parent(path));
+    static const char *const dirs[] = {"rebase-merge", "rebase-apply", "sequencer"};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(dirs); i++) {
+        const char *name = strcasestr(path, dirs[i]);
+        if (name && g_hash_table_size(repos->rebases) < MAX_CACHED_DIRS)
+            g_hash_table_add(repos->rebases, g_strndup(path, strchrnul(name, '/') - path));
+    }
 }
 
-BnPart bn_known_repos_part(BnKnownRepos *repos, const char *path)
+BnPart bn_known_repos_part(BnKnownRepos *repos, const char *path, bool is_link)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&repos->lock);
     gint64 now = g_get_monotonic_time();
@@ -307,7 +339,7 @@ BnPart bn_known_repos_part(BnKnownRepos *repos, const char *path)
     remember_rebase(repos, path);
 
     /* In this order: looking at the directories is what finds the sources. */
-    BnPart part = part_by_layout(repos, path);
+    BnPart part = part_by_layout(repos, path, is_link);
     part = stricter(part, part_by_sources(repos, path));
     if (is_hosts_dot_name(repos, path))
         part = stricter(part, (BnPart){BN_PROTECT_WAY, BN_WHAT_POINTER});
@@ -316,7 +348,7 @@ BnPart bn_known_repos_part(BnKnownRepos *repos, const char *path)
 
 bool bn_known_repos_founded_by(BnKnownRepos *repos, const char *path)
 {
-    if (!bn_layout_is_marker(path))
+    if (!bn_repo_is_marker(path))
         return false;
 
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&repos->lock);
@@ -335,7 +367,7 @@ bool bn_known_repos_hooks_are_relative(BnKnownRepos *repos, const char *git_dir)
 
 void bn_known_repos_making(BnKnownRepos *repos, const char *path)
 {
-    if (!repos || !bn_layout_is_marker(path))
+    if (!repos || !bn_repo_is_marker(path))
         return;
 
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&repos->lock);
@@ -357,7 +389,7 @@ void bn_known_repos_renaming(BnKnownRepos *repos, const char *from, const char *
         g_ptr_array_add(paths, g_strdup(from));
     }
     for (guint i = 0; i < paths->len; i++) {
-        if (bn_layout_is_marker(paths->pdata[i]))
+        if (bn_repo_is_marker(paths->pdata[i]))
             bn_claims_add(repos->claims, paths->pdata[i]);
     }
 }
@@ -374,8 +406,8 @@ GPtrArray *bn_known_repos_fresh_dirs(BnKnownRepos *repos)
     bn_claims_list(repos->claims, "", "", markers);
     for (guint i = 0; i < markers->len; i++) {
         const char *marker = markers->pdata[i];
-        g_hash_table_add(dirs, bn_layout_kind_by_name(marker) ? g_strdup(marker)
-                                                              : bn_path_parent(marker));
+        g_hash_table_add(dirs,
+                         bn_repo_kind_by_name(marker) ? g_strdup(marker) : bn_path_parent(marker));
     }
     g_hash_table_iter_init(&iter, repos->rebases);
     while (g_hash_table_iter_next(&iter, &dir, NULL))

@@ -4,16 +4,20 @@
  */
 #pragma once
 
-#include "fs/gate/gate.h"
 #include "fs/repo/protect/names.h"
 
 typedef struct BnKnownRepos BnKnownRepos;
 
-BnKnownRepos *bn_known_repos_new(const BnGateSetup *setup);
+/* `aliases` are absolute paths that mean the store's root. It need not be the `workspace`'s. */
+BnKnownRepos *bn_known_repos_new(BnStore *store, const char *const *aliases, const char *workspace,
+                                 bool is_workspace);
 void bn_known_repos_free(BnKnownRepos *repos);
 
-/* Far from any repository's directory this is one lookup in a table. */
-BnPart bn_known_repos_part(BnKnownRepos *repos, const char *path);
+/*
+ * `is_link` is for a link that is about to stand there. Far from any repository's directory this
+ * is one lookup in a table.
+ */
+BnPart bn_known_repos_part(BnKnownRepos *repos, const char *path, bool is_link);
 
 /* Whether a repository of the host's is known by this name. For walks: it fills no cache. */
 bool bn_known_repos_founded_by(BnKnownRepos *repos, const char *path);
@@ -25,5 +29,5 @@ bool bn_known_repos_hooks_are_relative(BnKnownRepos *repos, const char *git_dir)
 void bn_known_repos_making(BnKnownRepos *repos, const char *path);
 void bn_known_repos_renaming(BnKnownRepos *repos, const char *from, const char *to, bool exchange);
 
-/* The directories that the view may have made a repository of, or left a rebase's steps in. */
+/* The directories that the view may have made a repository of, or left a rebase's state in. */
 GPtrArray *bn_known_repos_fresh_dirs(BnKnownRepos *repos);

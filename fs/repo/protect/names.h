@@ -1,10 +1,11 @@
 /*
- * How git and jj lay out their directories, and what each name in them means to the host. Names
- * are compared without regard to case, as some filesystems do.
+ * What each name in git's and jj's own directories means to the host. It is known to be inert,
+ * known to need protection, or else unknown.
  */
 #pragma once
 
-#include "fs/store/store.h"
+#include "fs/log/reason.h"
+#include "fs/repo/detect.h"
 
 #define BN_WHAT_HOOKS "git hooks"
 #define BN_WHAT_HOOKS_PATH "core.hooksPath"
@@ -13,20 +14,18 @@
 #define BN_WHAT_JJ_CONFIG "jj config"
 #define BN_WHAT_POINTER "repository pointer"
 #define BN_WHAT_DIRECTORY "repository directory"
-
-typedef enum {
-    BN_DIR_GIT = 1 << 0,    /* a git directory: .git, a submodule's, or a bare repository */
-    BN_DIR_DOT_JJ = 1 << 1, /* .jj */
-    BN_DIR_JJ = 1 << 2,     /* a jj repository, such as .jj/repo */
-} BnDirKind;
+#define BN_WHAT_LINK "a link in a repository's directory"
 
 /* From the weakest to the strictest. */
 typedef enum {
     BN_PROTECT_NONE,
-    BN_PROTECT_REFLOG, /* only replaced, which `git gc` cannot do without */
-    BN_PROTECT_CONFIG, /* only replaced, from its lock file, and judged by content */
-    BN_PROTECT_WAY,    /* leads to something protected: a plain directory, and never renamed */
-    BN_PROTECT_PILLAR, /* the same, and never removed: a repository is known by it */
+    BN_PROTECT_INERT,   /* anything but a link, through which the host's git would write */
+    BN_PROTECT_UNKNOWN, /* the same, and the user is told */
+    BN_PROTECT_OPTIONS, /* written whole or replaced, and judged by content; it may be removed */
+    BN_PROTECT_REFLOG,  /* only replaced, which `git gc` cannot do without */
+    BN_PROTECT_CONTENT, /* only replaced, from its lock file, and judged by content */
+    BN_PROTECT_WAY,     /* leads to something protected: a plain directory, and never renamed */
+    BN_PROTECT_PILLAR,  /* the same, and never removed: a repository is known by it */
     BN_PROTECT_ALL,
 } BnProtection;
 
@@ -35,18 +34,13 @@ typedef struct {
     const char *what; /* one of BN_WHAT_* and the like */
 } BnPart;
 
-bool bn_name_is(const char *path, const char *name);
-
-/* The BnDirKind bits that `dir` has by its name, and those that it has by name or by content. */
-unsigned bn_layout_kind_by_name(const char *dir);
-unsigned bn_layout_kind(BnStore *store, const char *dir);
-
 /* What the relative path `rest` is, in a directory of one kind. */
-BnPart bn_layout_part(BnDirKind kind, const char *rest);
-/* The same in the record of a linked worktree, .git/worktrees/NAME. */
-BnPart bn_layout_record_part(const char *rest, bool foreign);
-/* The same for what a git directory holds of its main worktree, when that is another's. */
-BnPart bn_layout_main_record_part(const char *rest);
+BnPart bn_names_part(BnDirKind kind, const char *rest);
 
-/* Whether a repository or a worktree's record can come into being by this name's being made. */
-bool bn_layout_is_marker(const char *path);
+typedef enum {
+    BN_WORKTREE_OWN,     /* .git/worktrees/NAME, of a worktree in the workspace */
+    BN_WORKTREE_FOREIGN, /* the same, of one outside */
+    BN_WORKTREE_MAIN,    /* what a git directory holds of its main worktree, when that is outside */
+} BnWorktreeRecord;
+
+BnPart bn_names_record_part(BnWorktreeRecord record, const char *rest);

@@ -1,15 +1,30 @@
-/* Which changes of a draft the gate would not have let through to the host. */
+/*
+ * What the host would run because of a file's content. Each answer is a few words for people, or
+ * NULL for nothing.
+ */
 #pragma once
 
-#include "fs/gate/gate.h"
+#include "fs/repo/protect/known.h"
 
-/*
- * Whether to hold back making `path` on the host what it is in `draft` (which may lack it). If so,
- * `why` has the reason: a rule's, BN_REASON_GIT_CONFIG with the key, or BN_REASON_NEW_REPOSITORY.
- *
- * `host` is a gate over the direct store, not yet changed by this apply; both contents are read
- * from the stores. Only the one name is judged, so ask of each path that comes, goes or changes,
- * beneath moved directories too. Links that lead outward and setuid bits are not looked at.
- * Nothing is logged.
- */
-bool bn_gate_holds(BnGate *host, BnStore *draft, const char *path, BnVerdict *why);
+/* All of it is borrowed. */
+typedef struct {
+    BnKnownRepos *repos;
+    BnStore *host;   /* which `repos` knows */
+    BnStore *coming; /* has the files that are judged; it may be the same */
+    const char *workspace;
+} BnInquiry;
+
+/* Whether BN_PROTECT_OPTIONS can apply to a file of this name. */
+bool bn_runs_may_hold_options(const char *path);
+/* Why such a file may not hold this text. */
+char *bn_runs_object_to_options(const char *path, const void *text, size_t size);
+
+/* Why the file `source` may not take the place of `path`, which `part` has judged by content. */
+char *bn_runs_object_to_content(const BnInquiry *inquiry, BnPart part, const char *path,
+                                const char *source);
+
+/* What would run because of `path`, though no rule protects it; or, if it is new, by its coming. */
+char *bn_runs_what(const BnInquiry *inquiry, const char *path);
+
+/* The paths at which a repository, or a rebase's state, in `dir` could hold such a thing. */
+GPtrArray *bn_runs_candidates(BnStore *store, const char *dir);

@@ -27,19 +27,22 @@ struct BnSourceSet {
 typedef struct {
     BnSourceSet *sources;
     const char *owner;
-    GPtrArray *hooks; /* values of core.hooksPath */
-    char *work_tree;  /* core.worktree */
+    GPtrArray *hooks;   /* values of core.hooksPath */
+    GPtrArray *modules; /* values of submodule.*.gitdir */
+    char *work_tree;    /* core.worktree */
     unsigned configs;
 } Study;
 
 static Study study_new(BnSourceSet *sources, const char *owner)
 {
-    return (Study){sources, owner, .hooks = g_ptr_array_new_with_free_func(g_free)};
+    return (Study){sources, owner, .hooks = g_ptr_array_new_with_free_func(g_free),
+                   .modules = g_ptr_array_new_with_free_func(g_free)};
 }
 
 static void study_clear(Study *study)
 {
     g_ptr_array_unref(study->hooks);
+    g_ptr_array_unref(study->modules);
     g_free(study->work_tree);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Study, study_clear)
@@ -171,11 +174,14 @@ static void read_config(Study *study, const char *dir, const char *real, int dep
         if (!setting->value || !*setting->value)
             continue;
         if (g_str_equal(setting->key, "core.hookspath")) {
-            g_ptr_array_add(study->hooks, bn_git_expand(setting->value));
+            g_ptr_array_add(study->hooks, bn_git_expand(setting->value, study->sources->root));
         } else if (g_str_equal(setting->key, "core.worktree") && !study->work_tree) {
             study->work_tree = g_strdup(setting->value);
+        } else if (g_str_has_prefix(setting->key, "submodule.") &&
+                   g_str_has_suffix(setting->key, ".gitdir")) {
+            g_ptr_array_add(study->modules, g_strdup(setting->value));
         } else if (bn_git_setting_includes(setting)) {
-            g_autofree char *value = bn_git_expand(setting->value);
+            g_autofree char *value = bn_git_expand(setting->value, study->sources->root);
             g_autofree char *parent = bn_path_parent(value);
             g_autofree char *its_dir = resolve(study, dir, parent, BN_WHAT_INCLUDE);
             g_autofree char *file = resolve(study, its_dir, bn_path_name(value), BN_WHAT_INCLUDE);
@@ -212,7 +218,8 @@ static void add_hooks_path(const Study *study, const char *top, const char *valu
         "post-index-change post-merge post-receive post-rewrite post-update pre-applypatch "
         "pre-auto-gc pre-commit pre-merge-commit pre-push pre-rebase pre-receive "
         "prepare-commit-msg proc-receive push-to-checkout reference-transaction "
-        "sendemail-validate update";
+        "sendemail-validate update p4-changelist p4-prepare-changelist p4-post-changelist "
+        "p4-pre-submit";
     g_autofree char *dir = resolve(study, top, value, BN_WHAT_HOOKS_PATH);
 
     if (!bn_path_below(dir, top) && !g_str_equal(dir, study->sources->root)) {
@@ -270,6 +277,10 @@ static void study_git_dir(BnSourceSet *sources, const char *owner, const char *g
         if (!g_path_is_absolute(value))
             add_relative_hooks(&study, common, git_dir, value);
     }
+    for (guint i = 0; top && i < study.modules->len; i++) {
+        g_autofree char *module = resolve(&study, top, study.modules->pdata[i], BN_WHAT_POINTER);
+        study_git_dir(sources, owner, module, NULL);
+    }
 }
 
 static void study_work_tree(BnSourceSet *sources, const char *owner, const char *top)
@@ -326,18 +337,13 @@ static void study_user(BnSourceSet *sources)
     }
 }
 
-BnSourceSet *bn_sources_new(const BnGateSetup *setup)
+BnSourceSet *bn_sources_new(BnStore *store, const char *const *aliases)
 {
     BnSourceSet *sources = g_new0(BnSourceSet, 1);
-    g_autoptr(GStrvBuilder) aliases = g_strv_builder_new();
 
-    if (setup->aliases)
-        g_strv_builder_addv(aliases, (const char **)setup->aliases);
-    if (setup->view_path)
-        g_strv_builder_add(aliases, setup->view_path);
-    sources->aliases = g_strv_builder_end(aliases);
-    sources->store = setup->store;
-    sources->root = bn_root_path(setup->store->shown);
+    sources->aliases = g_strdupv((char **)aliases);
+    sources->store = store;
+    sources->root = bn_root_path(store->shown);
     sources->found = g_ptr_array_new_with_free_func(source_free);
     sources->known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     sources->movable = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);

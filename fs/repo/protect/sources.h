@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "fs/gate/gate.h"
+#include "fs/store/store.h"
 
 typedef struct {
     char *path;  /* protected, with all beneath it */
@@ -15,7 +15,7 @@ typedef struct {
 typedef struct BnSourceSet BnSourceSet;
 
 /* Reads the user's config, and that of a repository around the store or pointed to from it. */
-BnSourceSet *bn_sources_new(const BnGateSetup *setup);
+BnSourceSet *bn_sources_new(BnStore *store, const char *const *aliases);
 void bn_sources_free(BnSourceSet *sources);
 
 /* These read the store alone, and only add. The caller makes one call at a time. */

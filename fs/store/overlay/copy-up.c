@@ -2,12 +2,30 @@
 #include <string.h>
 
 #include "fs/base/path.h"
+#include "fs/base/times.h"
 #include "fs/store/overlay/private.h"
 
 void bn_memo_clear(BnMemo *memo)
 {
     g_clear_pointer(&memo->source, g_free);
     g_clear_pointer(&memo->note, g_free);
+}
+
+static char *state_of(const char *source, const struct stat *st)
+{
+    return g_strdup_printf("%ju %jd %ju %s", (uintmax_t)st->st_ino, (intmax_t)st->st_size,
+                           (uintmax_t)bn_time_to_ns(st->st_ctim), source);
+}
+
+static char *take_early_note(BnOverlay *overlay, const char *source, const struct stat *st)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&overlay->noting);
+    g_autofree char *state = g_hash_table_size(overlay->early_notes) ? state_of(source, st) : NULL;
+    char *note = state ? g_strdup(g_hash_table_lookup(overlay->early_notes, state)) : NULL;
+
+    if (note)
+        g_hash_table_remove(overlay->early_notes, state);
+    return note;
 }
 
 int bn_memo_take(BnOverlay *overlay, const char *source, const BnStat *stat, BnMemo *memo)
@@ -21,7 +39,9 @@ int bn_memo_take(BnOverlay *overlay, const char *source, const BnStat *stat, BnM
         return result;
     bn_memo_clear(memo);
     memo->source = g_strdup(source);
-    return overlay->remember(&overlay->store, source, stat ? stat : &own, &memo->note);
+    stat = stat ? stat : &own;
+    memo->note = take_early_note(overlay, source, &stat->st);
+    return memo->note ? 0 : overlay->remember(&overlay->store, source, stat, &memo->note);
 }
 
 int bn_edit_cover(BnEdit *edit, const BnLookup *place, BnMemo *memo)
@@ -233,4 +253,23 @@ int bn_overlay_copy_up(BnOverlay *overlay, const char *path, const BnId *expect,
     for (int tries = 0; result == -EAGAIN && tries < 8; tries++)
         result = try_copy_up(overlay, path, expect, content);
     return result == -EAGAIN ? -ESTALE : result;
+}
+
+/* A note takes the reading of the whole file. */
+int bn_overlay_prepare(BnStore *store, const char *path, const BnId *id, bool keeps)
+{
+    BnOverlay *overlay = bn_overlay_of(store);
+    g_auto(Copy) copy = {.overlay = overlay, .handle = BN_NO_HANDLE};
+
+    if (keeps)
+        return bn_overlay_copy_up(overlay, path, id, true);
+    int result = find_original(&copy, path, id);
+    if (result == 0 && copy.source && copy.handle.fd >= 0)
+        result = bn_memo_take(overlay, copy.source, &copy.stat, &copy.memo);
+
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&overlay->noting);
+    if (copy.memo.note)
+        g_hash_table_insert(overlay->early_notes, state_of(copy.source, &copy.stat.st),
+                            g_steal_pointer(&copy.memo.note));
+    return MIN(result, 0);
 }

@@ -67,7 +67,7 @@ static int open_lower(BnOverlay *overlay, BnLookup *place, BnAccess access, BnHa
     int result = baseline->ops->open(baseline, place->source, BN_ACCESS_INSPECT, NULL, &file);
 
     if (result == 0)
-        result = baseline->ops->stat_file(file, &lower);
+        result = file->store->ops->stat_file(file, &lower);
     if (result == 0)
         result = bn_lookup_look(overlay, place, &lower);
     if (result < 0)
@@ -137,14 +137,8 @@ static int expose_dir(BnOverlay *overlay, OverlayFile *own)
 static int finish_open(BnFile *file, BnAccess access, BnFile **out)
 {
     OverlayFile *own = (OverlayFile *)file;
-    int result = 0;
+    int result = changes(access) && own->path ? expose_dir(bn_overlay_of(file->store), own) : 0;
 
-    if (access & BN_ACCESS_EMPTY) {
-        result = bn_check(ftruncate(file->handle.fd, 0));
-        bn_overlay_settle(file, 0);
-    } else if (changes(access) && own->path) {
-        result = expose_dir(bn_overlay_of(file->store), own);
-    }
     if (result < 0)
         bn_file_unref(file);
     else
@@ -354,14 +348,19 @@ int bn_overlay_locate(BnFile *file, char **path)
     return 0;
 }
 
-int bn_overlay_reserve(BnFile *file, off_t offset, off_t length, int64_t *ticket)
+int bn_overlay_alter(BnFile *file, const BnAlter *alter, BnFile *source)
 {
-    return bn_quota_reserve(bn_overlay_of(file->store)->quota, file->handle, offset, length,
-                            ticket);
-}
+    BnQuota *quota = bn_overlay_of(file->store)->quota;
+    bool punches = alter->kinds == BN_ALTER_ALLOCATE && alter->flags & FALLOC_FL_PUNCH_HOLE;
+    bool grows = alter->kinds & BN_ALTER_CONTENT && !punches;
+    int64_t ticket;
+    int result =
+        bn_quota_reserve(quota, file->handle, alter->offset, grows ? alter->length : 0, &ticket);
 
-void bn_overlay_settle(BnFile *file, int64_t ticket)
-{
-    bn_quota_settle(bn_overlay_of(file->store)->quota, ((OverlayFile *)file)->number, file->handle,
-                    ticket);
+    if (result < 0)
+        return result;
+    result = bn_handle_alter(file->handle, alter, source ? source->handle : BN_NO_HANDLE);
+    if (alter->kinds & BN_ALTER_CONTENT)
+        bn_quota_settle(quota, ((OverlayFile *)file)->number, file->handle, ticket);
+    return result;
 }

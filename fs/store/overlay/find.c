@@ -6,23 +6,13 @@
 #include "fs/store/overlay/private.h"
 
 /*
- * A file keeps the baseline's inode number where it can. The overlay's own, and those that would
- * clash, lie in two ranges above any that a filesystem is likely to use and below 2^53, which is
- * as far as JavaScript counts.
+ * A file keeps the baseline's inode number where it can. The overlay's own lie in the range
+ * below that of bn_scramble_ino().
  */
 #define OWN_INOS (UINT64_C(2) << 51)
-#define SCRAMBLED_INOS (UINT64_C(3) << 51)
 #define RANGE_MASK (~UINT64_C(0) << 51)
 #define SALT_SHIFT 36
 #define OWN_DEVICE UINT64_MAX
-
-uint64_t bn_scramble_ino(const BnId *id)
-{
-    const uint64_t golden = UINT64_C(0x9e3779b97f4a7c15);
-    uint64_t mixed = (id->ino * golden + id->birth) * golden;
-
-    return SCRAMBLED_INOS | (((mixed ^ (mixed >> 32)) * golden) >> 13);
-}
 
 BnId bn_overlay_flip_id(const BnOverlay *overlay, BnId id)
 {

@@ -6,12 +6,6 @@
 #include "fs/base/times.h"
 #include "fs/store/overlay/private.h"
 
-/*
- * A renamed file is copied, so that it outlives whatever the host does to the old name. All other
- * requests wait for a rename, so above this size it only points to the baseline.
- */
-#define COPIED_AT_RENAME ((off_t)8 * 1024 * 1024)
-
 int bn_lookup_claim(BnOverlay *overlay, const char *path, BnLookup *out)
 {
     g_autofree char *parent = bn_path_parent(path);
@@ -138,22 +132,6 @@ int bn_overlay_link(BnStore *store, const char *from, const char *to)
     return result;
 }
 
-/* A note may take the reading of a whole file, so it is made before the change is locked. */
-static int prepare_memo(BnOverlay *overlay, const char *path, BnMemo *memo)
-{
-    g_auto(BnLookup) place = {0};
-
-    if (!overlay->remember || overlay->read_only)
-        return 0;
-    {
-        g_autoptr(BnReading) reading = bn_overlay_read(overlay);
-        if (bn_lookup_walk(overlay, path, &place) < 0 || !place.source ||
-            bn_lookup_look(overlay, &place, NULL) < 0 || !place.backed)
-            return 0;
-    }
-    return bn_memo_take(overlay, place.source, place.file ? NULL : &place.stat, memo);
-}
-
 static int check_removable(const BnOverlay *overlay, const BnLookup *place, bool as_dir)
 {
     g_autoptr(GPtrArray) entries = NULL;
@@ -167,8 +145,10 @@ static int check_removable(const BnOverlay *overlay, const BnLookup *place, bool
 }
 
 /* All that goes with the loss of a name, but for the name itself. */
-static int edit_loss(BnEdit *edit, const BnLookup *place, BnMemo *memo)
+static int edit_loss(BnEdit *edit, const BnLookup *place)
 {
+    g_auto(BnMemo) memo = {0};
+
     if (!place->backed)
         return 0;
     if (place->file) {
@@ -186,26 +166,21 @@ static int edit_loss(BnEdit *edit, const BnLookup *place, BnMemo *memo)
         };
         bn_edit_add(edit, tally);
     }
-    return bn_edit_cover(edit, place, memo);
+    return bn_edit_cover(edit, place, &memo);
 }
 
 int bn_overlay_remove(BnStore *store, const char *path, bool is_dir)
 {
     BnOverlay *overlay = bn_overlay_of(store);
-    g_auto(BnMemo) memo = {0};
-    int result = prepare_memo(overlay, path, &memo);
-
-    if (result < 0)
-        return result;
-
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&overlay->changing);
     g_auto(BnEdit) edit = bn_edit_begin(overlay);
     g_auto(BnLookup) place = {0};
-    result = bn_lookup_claim(overlay, path, &place);
+    int result = bn_lookup_claim(overlay, path, &place);
+
     if (result == 0)
         result = place.found ? check_removable(overlay, &place, is_dir) : -ENOENT;
     if (result == 0)
-        result = edit_loss(&edit, &place, &memo);
+        result = edit_loss(&edit, &place);
     if (result < 0)
         return result;
 
@@ -215,21 +190,6 @@ int bn_overlay_remove(BnStore *store, const char *path, bool is_dir)
     bn_edit_name(&edit, place.parent, bn_path_name(path), 0, bn_lookup_covers(&place));
     touch_dir(&edit, place.parent);
     return bn_edit_commit(&edit);
-}
-
-/* With no room for a copy a pointer will do, so a failure here is none. */
-static void prepare_move(BnOverlay *overlay, const char *path)
-{
-    g_auto(BnLookup) place = {0};
-
-    {
-        g_autoptr(BnReading) reading = bn_overlay_read(overlay);
-        if (bn_lookup_walk(overlay, path, &place) < 0 || !place.source ||
-            bn_lookup_look(overlay, &place, NULL) < 0 || S_ISDIR(place.stat.st.st_mode) ||
-            (place.stat.st.st_size > COPIED_AT_RENAME && !bn_slot_is_stored(place.file)))
-            return;
-    }
-    bn_overlay_copy_up(overlay, path, NULL, true);
 }
 
 /* Makes what stands at `from` fit to stand at `to`, and returns its number. */
@@ -268,9 +228,15 @@ static int check_rename(const BnOverlay *overlay, const BnLookup *origin, const 
     return check_removable(overlay, target, S_ISDIR(origin->stat.st.st_mode));
 }
 
-static int rename_locked(BnOverlay *overlay, const char *from, const char *to, unsigned flags,
-                         BnMemo *memo)
+/* A file that bn_overlay_prepare() has not copied becomes a pointer to the baseline. */
+int bn_overlay_rename(BnStore *store, const char *from, const char *to, unsigned flags)
 {
+    BnOverlay *overlay = bn_overlay_of(store);
+
+    if (flags != 0 && flags != RENAME_NOREPLACE && flags != RENAME_EXCHANGE)
+        return -EINVAL;
+
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&overlay->changing);
     g_auto(BnEdit) edit = bn_edit_begin(overlay);
     g_auto(BnLookup) origin = {0};
     g_auto(BnLookup) target = {0};
@@ -289,7 +255,7 @@ static int rename_locked(BnOverlay *overlay, const char *from, const char *to, u
     uint64_t moved = edit_move(&edit, &origin, &target);
     uint64_t swapped = flags & RENAME_EXCHANGE ? edit_move(&edit, &target, &origin) : 0;
     if (target.found && !swapped)
-        result = edit_loss(&edit, &target, memo);
+        result = edit_loss(&edit, &target);
     bn_edit_name(&edit, origin.parent, bn_path_name(from), 0, bn_lookup_covers(&origin));
     if (result == 0)
         result = bn_edit_create(&edit, to, &target, moved);
@@ -298,24 +264,4 @@ static int rename_locked(BnOverlay *overlay, const char *from, const char *to, u
     if (origin.parent != target.parent)
         touch_dir(&edit, origin.parent);
     return result < 0 ? result : bn_edit_commit(&edit);
-}
-
-int bn_overlay_rename(BnStore *store, const char *from, const char *to, unsigned flags)
-{
-    BnOverlay *overlay = bn_overlay_of(store);
-    g_auto(BnMemo) memo = {0};
-    int result = 0;
-
-    if (flags != 0 && flags != RENAME_NOREPLACE && flags != RENAME_EXCHANGE)
-        return -EINVAL;
-    prepare_move(overlay, from);
-    if (flags == RENAME_EXCHANGE)
-        prepare_move(overlay, to);
-    else if (flags == 0)
-        result = prepare_memo(overlay, to, &memo);
-    if (result < 0)
-        return result;
-
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&overlay->changing);
-    return rename_locked(overlay, from, to, flags, &memo);
 }

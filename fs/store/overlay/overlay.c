@@ -1,4 +1,4 @@
-/* Opening and closing an overlay. The rest of it is in fs/store/overlay/. */
+/* Opening and closing an overlay. */
 #include <sys/file.h>
 
 #include "fs/base/error.h"
@@ -22,10 +22,13 @@ static void overlay_free(BnStore *store)
 
     bn_layout_free(overlay->layout);
     bn_quota_free(overlay->quota);
-    bn_store_free(overlay->baseline);
+    if (overlay->seed)
+        bn_store_free(overlay->baseline);
+    bn_store_free(overlay->lower);
+    g_hash_table_unref(overlay->early_notes);
+    g_mutex_clear(&overlay->noting);
     g_clear_pointer(&overlay->seed, bn_root_unref);
     g_clear_pointer(&overlay->files, bn_root_unref);
-    g_clear_pointer(&store->shown, bn_root_unref);
     bn_root_unref(store->written);
     bn_handle_close(&overlay->journal.file);
     bn_handle_close(&overlay->lock);
@@ -53,8 +56,8 @@ static BnOverlay *overlay_new(const BnOverlaySetup *setup)
         .remove = bn_overlay_remove,
         .free = overlay_free,
         .locate = bn_overlay_locate,
-        .reserve = bn_overlay_reserve,
-        .settle = bn_overlay_settle,
+        .alter = bn_overlay_alter,
+        .prepare = bn_overlay_prepare,
         .release = bn_overlay_release,
     };
     BnOverlay *overlay = g_new0(BnOverlay, 1);
@@ -62,7 +65,10 @@ static BnOverlay *overlay_new(const BnOverlaySetup *setup)
 
     overlay->store.ops = &ops;
     overlay->store.written = bn_root_ref(setup->dir);
-    overlay->store.shown = setup->lower ? bn_root_ref(setup->lower) : NULL;
+    overlay->store.can = BN_STORE_CHANGES | BN_STORE_COPIES;
+    overlay->lower = setup->lower;
+    overlay->early_notes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    g_mutex_init(&overlay->noting);
     overlay->remember = setup->remember;
     overlay->read_only = setup->read_only;
     overlay->quota = setup->read_only ? NULL : bn_quota_new(setup->quota);
@@ -99,17 +105,21 @@ static int open_part(BnOverlay *overlay, const char *name, mode_t mode, BnRoot *
 static int open_parts(BnOverlay *overlay)
 {
     BnStore *store = &overlay->store;
+    g_autoptr(BnRoot) nothing = NULL;
     BnStat root;
     int result = overlay->read_only ? 0 : bn_overlay_lock(store->written, &overlay->lock);
 
     if (result == 0)
         result = open_part(overlay, BN_OVERLAY_FILES, S_IRWXU, &overlay->files);
-    if (result == 0 && !store->shown)
-        result = open_part(overlay, NOTHING, ACCESSPERMS & ~(S_IWGRP | S_IWOTH), &store->shown);
+    if (result == 0 && !overlay->lower)
+        result = open_part(overlay, NOTHING, ACCESSPERMS & ~(S_IWGRP | S_IWOTH), &nothing);
+    if (nothing)
+        overlay->lower = bn_direct_store_new(nothing);
     if (result == 0)
-        result = bn_root_stat(store->shown, "", &root);
+        result = overlay->lower->ops->stat(overlay->lower, "", &root);
     if (result < 0)
         return result;
+    store->shown = overlay->lower->shown;
     overlay->device = root.id.dev;
     return bn_overlay_load_baseline(overlay);
 }

@@ -1,6 +1,6 @@
 /*
- * The copy-on-write store: a host directory seen through the changes kept in a directory of the
- * overlay's own. The host's directory is only read. docs/draft-format.md describes what is stored.
+ * The copy-on-write store: another store seen through the changes kept in a directory of the
+ * overlay's own. docs/draft-format.md describes what is stored.
  *
  * A change that has returned survives the death of the process; BnStoreOps.sync makes it survive
  * the machine's. Every `store` below is one that bn_overlay_open() returned.
@@ -19,7 +19,7 @@ typedef int (*BnRemember)(BnStore *overlay, const char *path, const BnStat *stat
 
 typedef struct {
     BnRoot *dir;         /* the overlay's own; an empty directory becomes a new overlay */
-    BnRoot *lower;       /* the host's directory; NULL for nothing beneath */
+    BnStore *lower;      /* taken over, and only read; NULL for nothing beneath */
     uint64_t quota;      /* bytes; 0 for none */
     BnRemember remember; /* NULL if the changes will never be applied */
     /*

@@ -7,7 +7,7 @@
  *
  * Locks, in this order:
  *   `changing` is held from the checks of a change to its commit. Its holder reads the layout
- *   freely. Nothing that takes time by a file's size runs under it.
+ *   freely. What takes time by a large file's size has been done by bn_overlay_prepare().
  *   `layout_lock` is read-locked by all other readers, and write-locked only to play a line.
  */
 #pragma once
@@ -37,7 +37,8 @@ typedef struct {
 
 typedef struct {
     BnStore store;
-    BnStore *baseline;
+    BnStore *lower;
+    BnStore *baseline; /* `lower`, with any seeds over it */
     BnRoot *files;
     BnRoot *seed; /* or NULL */
     BnRemember remember;
@@ -50,6 +51,8 @@ typedef struct {
 
     GMutex changing;
     pthread_rwlock_t layout_lock;
+    GMutex noting;           /* a leaf; guards the next */
+    GHashTable *early_notes; /* of bn_overlay_prepare(), by what tells one state of a file */
     BnLayout *layout;
     BnJournal journal;
 } BnOverlay;
@@ -155,8 +158,6 @@ int bn_lookup_open(const BnOverlay *overlay, const BnLookup *place, BnAccess acc
 void bn_slot_present(const BnOverlay *overlay, const BnSlot *slot, BnStat *stat);
 /* An id as BnSlot.origin has it, or back again. */
 BnId bn_overlay_flip_id(const BnOverlay *overlay, BnId id);
-/* Another inode number, from a range that nothing else uses. */
-uint64_t bn_scramble_ino(const BnId *id);
 
 int bn_overlay_stat(BnStore *store, const char *path, BnStat *out);
 int bn_overlay_stat_children(BnStore *store, const char *dir, BnChild *children, size_t count);
@@ -183,6 +184,7 @@ int bn_edit_cover(BnEdit *edit, const BnLookup *place, BnMemo *memo);
 int bn_overlay_reach(BnOverlay *overlay, const char *path, BnSlot **dir);
 /* With no lock held: gives what stands at `path` a stored file and a name of the overlay's own. */
 int bn_overlay_copy_up(BnOverlay *overlay, const char *path, const BnId *expect, bool content);
+int bn_overlay_prepare(BnStore *store, const char *path, const BnId *id, bool keeps);
 
 /* file.c */
 
@@ -195,8 +197,7 @@ int bn_overlay_reopen(BnFile *file, BnAccess access, BnFile **out);
 int bn_overlay_stat_file(BnFile *file, BnStat *out);
 int bn_overlay_sync(BnFile *file, bool data_only);
 int bn_overlay_locate(BnFile *file, char **path);
-int bn_overlay_reserve(BnFile *file, off_t offset, off_t length, int64_t *ticket);
-void bn_overlay_settle(BnFile *file, int64_t ticket);
+int bn_overlay_alter(BnFile *file, const BnAlter *alter, BnFile *source);
 void bn_overlay_release(BnFile *file);
 
 /* make.c and names.c */
@@ -214,9 +215,7 @@ bool bn_lookup_covers(const BnLookup *place);
 /* Records that `path` is given to node `number`, with a note if nothing stood there. */
 int bn_edit_create(BnEdit *edit, const char *path, const BnLookup *place, uint64_t number);
 
-/* seed.c and baseline.c */
+/* seed.c */
 
 /* Sets `seed` and `baseline` by what is on disk. */
 int bn_overlay_load_baseline(BnOverlay *overlay);
-/* A store, for reading only, that shows `seed` over `host`. */
-BnStore *bn_seeded_store_new(BnRoot *seed, BnRoot *host);

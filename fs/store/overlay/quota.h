@@ -21,7 +21,10 @@ int bn_quota_add(BnQuota *quota, uint64_t number, uint64_t bytes, bool exists);
 void bn_quota_hold(BnQuota *quota, uint64_t number);
 void bn_quota_drop(BnQuota *quota, uint64_t number);
 
-/* As BnStoreOps.reserve and settle, for the stored file `number` that is open as `file`. */
+/*
+ * A change to the content of the stored file `number` stands between these two. `reserve` names the
+ * range that may be allocated, and may refuse with -ENOSPC.
+ */
 int bn_quota_reserve(BnQuota *quota, BnHandle file, off_t offset, off_t length, int64_t *ticket);
 void bn_quota_settle(BnQuota *quota, uint64_t number, BnHandle file, int64_t ticket);
 

@@ -4,6 +4,7 @@
 #include "fs/base/path.h"
 #include "fs/root/copy.h"
 #include "fs/store/overlay/private.h"
+#include "fs/store/seeded.h"
 
 #define STAGING "seed.new"
 
@@ -51,13 +52,18 @@ int bn_overlay_load_baseline(BnOverlay *overlay)
 
     if (result < 0 && result != -ENOENT)
         return result;
-    bn_store_free(overlay->baseline);
+    if (overlay->seed)
+        bn_store_free(overlay->baseline);
     g_clear_pointer(&overlay->seed, bn_root_unref);
     overlay->seed = seed;
-    overlay->baseline = seed ? bn_seeded_store_new(seed, overlay->store.shown)
-                             : bn_direct_store_new(overlay->store.shown);
+    overlay->baseline = seed ? bn_seeded_store_new(seed, overlay->lower) : overlay->lower;
     bn_overlay_seed_abort(&overlay->store);
     return count_seeds(overlay, seed, true);
+}
+
+bool bn_overlay_is_seeded(BnStore *store, const char *path)
+{
+    return bn_overlay_of(store)->seed && bn_seeded_store_has(bn_overlay_baseline(store), path);
 }
 
 static int copy_one(const TreeWork *work, const char *path)

@@ -7,8 +7,6 @@ enum {
     FILES_PER_THREAD = 16,
     /* Threads nap and then look for work, since waking one for each file costs a worker time. */
     NAP_MICROSECONDS = 1000,
-    LARGEST_FILE = 1 << 20,
-    AMPLE_ROOM = 1 << 30,
 };
 
 struct BnCloser {
@@ -50,9 +48,9 @@ static bool close_waiting(BnCloser *closer)
         g_cond_broadcast(&closer->idle);
         return false;
     }
-    for (BnFile *file; (file = g_queue_pop_head(&closer->waiting));) {
+    for (BnHeld *file; (file = g_queue_pop_head(&closer->waiting));) {
         g_mutex_unlock(&closer->lock);
-        bn_file_unref(file);
+        bn_held_unref(file);
         g_mutex_lock(&closer->lock);
     }
     return true;
@@ -66,22 +64,7 @@ static void *run(void *closer)
     return NULL;
 }
 
-/*
- * Nobody may miss the room meanwhile. And a remote filesystem keeps an open file under another
- * name, which would fail an rmdir.
- */
-static bool may_wait(const BnFile *file)
-{
-    struct statvfs room;
-    BnStat stat;
-
-    return bn_handle_stat(file->handle, &stat) == 0 && stat.st.st_nlink == 0 &&
-           stat.st.st_blocks <= LARGEST_FILE / S_BLKSIZE && !bn_handle_is_remote(file->handle) &&
-           file->store->ops->statfs(file->store, &room) == 0 &&
-           (uint64_t)room.f_bavail * room.f_frsize >= AMPLE_ROOM;
-}
-
-static bool enqueue(BnCloser *closer, BnFile *file)
+static bool enqueue(BnCloser *closer, BnHeld *file)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&closer->lock);
     pthread_t thread;
@@ -100,8 +83,8 @@ static bool enqueue(BnCloser *closer, BnFile *file)
     return true;
 }
 
-void bn_closer_take(BnCloser *closer, BnFile *file)
+void bn_closer_take(BnCloser *closer, BnHeld *file)
 {
-    if (!may_wait(file) || !enqueue(closer, file))
-        bn_file_unref(file);
+    if (!bn_held_may_linger(file) || !enqueue(closer, file))
+        bn_held_unref(file);
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "fs/store/store.h"
+#include "fs/gate/held.h"
 
 typedef struct BnCloser BnCloser;
 
@@ -14,4 +14,4 @@ BnCloser *bn_closer_new(unsigned limit);
 void bn_closer_free(BnCloser *closer);
 
 /* Takes over `file`, and closes it now or within a few milliseconds. Call it inside the wall. */
-void bn_closer_take(BnCloser *closer, BnFile *file);
+void bn_closer_take(BnCloser *closer, BnHeld *file);

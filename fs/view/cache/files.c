@@ -13,12 +13,10 @@ enum {
     NAP_MICROSECONDS = 1000,
 };
 
-#define ANY_ACCESS (BN_ACCESS_READ | BN_ACCESS_ALTER | BN_ACCESS_WRITE)
-
 typedef struct BnKept {
     GList link; /* in `queue`; its data is the node */
     GQueue *queue;
-    BnFile *file;
+    BnHeld *file;
     char *path;
     gint64 removed; /* when a request took a name of it, or 0 */
     bool used;      /* since the last sweep */
@@ -41,7 +39,7 @@ static void kept_free(BnKept *kept)
 {
     if (!kept)
         return;
-    bn_file_unref(kept->file);
+    bn_held_unref(kept->file);
     g_free(kept->path);
     g_free(kept);
 }
@@ -58,19 +56,13 @@ static void move_to(GQueue *queue, BnKept *kept)
         g_queue_push_head_link(queue, &kept->link);
 }
 
-static void count_as_closing(BnFiles *files, BnFile *file)
-{
-    file->tally = &files->closing;
-    files->closing++;
-}
-
 static BnKept *take_out(BnFiles *files, BnNode *node)
 {
     BnKept *kept = g_steal_pointer(&node->kept);
 
     if (kept) {
         move_to(NULL, kept);
-        count_as_closing(files, kept->file);
+        bn_held_count(kept->file, &files->closing);
     }
     return kept;
 }
@@ -119,94 +111,52 @@ static BnKept *evict(BnFiles *files)
     return NULL;
 }
 
-static BnFile *use(BnFiles *files, BnKept *kept)
-{
-    kept->used = true;
-    kept->swept = false;
-    if (kept->queue == &files->recent)
-        move_to(&files->recent, kept);
-    return bn_file_ref(kept->file);
-}
-
 /* Makes `file` the node's, and returns what that pushes out. */
-static BnKept *install(BnFiles *files, BnNode *node, const char *path, BnFile *file)
+static BnKept *install(BnFiles *files, BnNode *node, const char *path, BnHeld *file)
 {
     BnKept *old = take_out(files, node);
     BnKept *kept = g_new(BnKept, 1);
 
     /* It may have been kept before. */
-    if (g_steal_pointer(&file->tally))
-        files->closing--;
-    *kept = (BnKept){.link.data = node, .file = bn_file_ref(file), .used = true};
+    bn_held_count(file, NULL);
+    *kept = (BnKept){.link.data = node, .file = bn_held_ref(file), .used = true};
     kept->path = g_strdup(path || !old ? path : old->path);
     node->kept = kept;
     move_to(&files->recent, kept);
     return old ? old : evict(files);
 }
 
-static int open_anew(BnNode *node, const char *const *paths, BnFile *old, BnAccess access,
-                     const char **path, BnFile **out)
-{
-    BnStore *store = bn_gate_store(node->gate);
-
-    for (; *paths; paths++) {
-        int result = store->ops->open(store, *paths, access, &node->id, out);
-        if (result == -ESTALE || bn_is_missing(result))
-            continue;
-        *path = *paths;
-        return result;
-    }
-    return old ? store->ops->reopen(old, access, out) : -ESTALE;
-}
-
-/* Returns false if another thread has meanwhile opened the node for a change. */
-static bool offer(BnFiles *files, BnNode *node, uint32_t upgrades, const char *path, BnFile *file,
-                  BnAccess access)
+bool bn_files_offer(BnFiles *files, BnNode *node, uint32_t *upgrades, const char *path,
+                    BnHeld *file, bool changes, bool wanted)
 {
     g_autoptr(BnKept) pushed_out = NULL;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&files->lock);
 
     /* In a draft that was a copy-up, and `file` may be the original. */
-    if (node->upgrades != upgrades)
+    if (upgrades && *upgrades != node->upgrades)
         return false;
-    if (access & (BN_ACCESS_ALTER | BN_ACCESS_WRITE))
-        node->upgrades++;
-    if (node->kept || (S_ISREG(node->type) && (access & (BN_ACCESS_READ | BN_ACCESS_WRITE))))
+    node->upgrades += changes;
+    if (upgrades)
+        *upgrades = node->upgrades;
+    if (node->kept || wanted)
         pushed_out = install(files, node, path, file);
     return true;
 }
 
-int bn_files_get(BnFiles *files, BnNode *node, const char *const *paths, BnAccess access,
-                 BnFile **out)
-{
-    for (;;) {
-        g_mutex_lock(&files->lock);
-        g_autoptr(BnFile) old = node->kept ? use(files, node->kept) : NULL;
-        uint32_t upgrades = node->upgrades;
-        g_mutex_unlock(&files->lock);
-        if (old && !(access & ANY_ACCESS & ~old->access)) {
-            *out = g_steal_pointer(&old);
-            return 0;
-        }
-
-        /* The kernel judged the mode when the caller opened the file. */
-        g_autoptr(BnFile) file = NULL;
-        const char *path = NULL;
-        int result = open_anew(node, paths, old, access | BN_ACCESS_AS_OWNER, &path, &file);
-        if (result < 0)
-            return result;
-        if (offer(files, node, upgrades, path, file, access)) {
-            *out = g_steal_pointer(&file);
-            return 0;
-        }
-    }
-}
-
-BnFile *bn_files_peek(BnFiles *files, BnNode *node)
+BnHeld *bn_files_get(BnFiles *files, BnNode *node, bool uses, uint32_t *upgrades)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&files->lock);
+    BnKept *kept = node->kept;
 
-    return node->kept ? bn_file_ref(node->kept->file) : NULL;
+    if (upgrades)
+        *upgrades = node->upgrades;
+    if (kept && uses) {
+        kept->used = true;
+        kept->swept = false;
+        if (kept->queue == &files->recent)
+            move_to(&files->recent, kept);
+    }
+    return kept ? bn_held_ref(kept->file) : NULL;
 }
 
 char *bn_files_last_path(BnFiles *files, BnNode *node)
@@ -216,44 +166,12 @@ char *bn_files_last_path(BnFiles *files, BnNode *node)
     return node->kept ? g_strdup(node->kept->path) : NULL;
 }
 
-void bn_files_adopt(BnFiles *files, BnNode *node, const char *path, BnFile *file)
+void bn_files_note_removed(BnFiles *files, BnNode *node)
 {
-    g_autoptr(BnKept) pushed_out = NULL;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&files->lock);
-
-    node->upgrades++;
-    pushed_out = install(files, node, path, file);
-}
-
-int bn_files_keep(BnFiles *files, BnNode *node, const char *path)
-{
-    const char *const paths[] = {path, NULL};
-    g_autoptr(BnFile) file = NULL;
-    g_autoptr(BnKept) pushed_out = NULL;
-
-    g_mutex_lock(&files->lock);
-    uint32_t upgrades = node->upgrades;
-    g_mutex_unlock(&files->lock);
-    int result = bn_files_get(files, node, paths, BN_ACCESS_INSPECT, &file);
-    if (result < 0)
-        return result;
-
-    g_mutex_lock(&files->lock);
-    if (!node->kept && node->upgrades == upgrades)
-        pushed_out = install(files, node, path, file);
-    g_mutex_unlock(&files->lock);
-    return 0;
-}
-
-int bn_files_keep_removed(BnFiles *files, BnNode *node, const char *path)
-{
-    node->unlinked = true;
-    int result = bn_files_keep(files, node, path);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&files->lock);
 
     if (node->kept)
         node->kept->removed = g_get_monotonic_time();
-    return result;
 }
 
 static bool holds_any_removed(BnFiles *files, gint64 from, gint64 to)
@@ -309,23 +227,18 @@ void bn_files_count_close(BnFiles *files, BnNode *node)
 }
 
 /* Swaps the node's `file` for one that only reads, unless it was used meanwhile. */
-static void demote(BnFiles *files, uint64_t number, BnFile *file)
+static void demote(BnFiles *files, uint64_t number, BnHeld *file)
 {
-    g_autoptr(BnFile) reader = NULL;
-    BnStat stat;
+    g_autoptr(BnHeld) reader = bn_held_demote(file);
 
-    /* Getting back into a file that its owner may not write costs a chmod, so that stays. */
-    if (file->store->ops->stat_file(file, &stat) < 0 || stat.st.st_nlink == 0 ||
-        !(stat.st.st_mode & (S_IWUSR | S_IXUSR)) ||
-        file->store->ops->reopen(file, BN_ACCESS_READ, &reader) < 0)
+    if (!reader)
         return;
-
     BnNode *node = bn_nodes_get(files->nodes, number);
     g_mutex_lock(&files->lock);
     if (node && node->kept && node->kept->file == file && node->kept->swept) {
         node->kept->file = g_steal_pointer(&reader);
         reader = file;
-        count_as_closing(files, file);
+        bn_held_count(file, &files->closing);
     }
     g_mutex_unlock(&files->lock);
     bn_nodes_release(files->nodes, node);
@@ -335,7 +248,7 @@ bool bn_files_sweep(BnFiles *files)
 {
     struct {
         uint64_t number;
-        BnFile *file;
+        BnHeld *file;
     } idle[SWEEP_BATCH];
     size_t count = 0;
     bool again = false;
@@ -344,7 +257,7 @@ bool bn_files_sweep(BnFiles *files)
     for (GList *link = files->recent.head; link; link = link->next) {
         BnNode *node = link->data;
         BnKept *kept = node->kept;
-        if (!(kept->file->access & BN_ACCESS_WRITE) || kept->swept)
+        if (!bn_held_writes(kept->file) || kept->swept)
             continue;
         if (kept->used || count == SWEEP_BATCH) {
             kept->used = false;
@@ -352,14 +265,14 @@ bool bn_files_sweep(BnFiles *files)
         } else {
             kept->swept = true;
             idle[count].number = node->number;
-            idle[count++].file = bn_file_ref(kept->file);
+            idle[count++].file = bn_held_ref(kept->file);
         }
     }
     g_mutex_unlock(&files->lock);
 
     for (size_t i = 0; i < count; i++) {
         demote(files, idle[i].number, idle[i].file);
-        bn_file_unref(idle[i].file);
+        bn_held_unref(idle[i].file);
     }
     return again;
 }

@@ -15,22 +15,16 @@ BnFiles *bn_files_new(BnNodes *nodes);
 /* Before the nodes are freed. */
 void bn_files_free(BnFiles *files);
 
-/*
- * The node's file, with at least `access`. If it has to be opened, that is by one of `paths`, or
- * else by way of the file that is kept; -ESTALE if neither leads to it.
- */
-int bn_files_get(BnFiles *files, BnNode *node, const char *const *paths, BnAccess access,
-                 BnFile **out);
-/* The file that is kept, and the path that it was opened by; NULL if there is none. */
-BnFile *bn_files_peek(BnFiles *files, BnNode *node);
+/* The file that is kept, or NULL. `*upgrades`, if asked for, is for bn_files_offer(). */
+BnHeld *bn_files_get(BnFiles *files, BnNode *node, bool uses, uint32_t *upgrades);
+/* The path that it was opened by, or NULL. */
 char *bn_files_last_path(BnFiles *files, BnNode *node);
+/* As BnTarget.keep. `upgrades` is NULL for a file that was just made. */
+bool bn_files_offer(BnFiles *files, BnNode *node, uint32_t *upgrades, const char *path,
+                    BnHeld *file, bool changes, bool wanted);
 
-/* Keeps a file that was just made. */
-void bn_files_adopt(BnFiles *files, BnNode *node, const char *path, BnFile *file);
-/* Keeps the node's file, so that it outlives the name `path`. */
-int bn_files_keep(BnFiles *files, BnNode *node, const char *path);
-/* The same for a name that a request is about to take. */
-int bn_files_keep_removed(BnFiles *files, BnNode *node, const char *path);
+/* A request has taken a name of it. */
+void bn_files_note_removed(BnFiles *files, BnNode *node);
 /* Waits, briefly, for the files that were just removed to be forgotten and closed. */
 void bn_files_await_room(BnFiles *files);
 /* Lets go of the node's file: it is no longer the one to read, or the node is about to go. */

@@ -9,7 +9,7 @@
 #include <glib.h>
 #include <stdint.h>
 
-#include "fs/root/root.h"
+#include "fs/base/file.h"
 
 /* Offsets up to here are left to "." and "..". */
 #define BN_OFFSET_DOTS 2

@@ -9,7 +9,7 @@
 
 #include <stdatomic.h>
 
-#include "fs/view/cache/fixed.h"
+#include "fs/view/cache/tree.h"
 
 typedef struct BnNodes BnNodes;
 

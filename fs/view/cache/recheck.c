@@ -3,9 +3,6 @@
 #include <string.h>
 #include <sys/inotify.h>
 
-#include "fs/view/cache/watcher.h"
-#include "fs/view/kernel/libfuse.h"
-
 #define APPEARED (IN_CREATE | IN_MOVED_TO)
 #define VANISHED (IN_DELETE | IN_MOVED_FROM)
 #define ENTRIES IN_ACCESS /* of a directory; inotify is never asked for this bit */
@@ -21,7 +18,7 @@ typedef struct {
 } Hint;
 
 struct BnRecheck {
-    BnView *view;
+    const BnCaches *caches;
     GPtrArray *hints;    /* in the order of their first events */
     GHashTable *by_name; /* the same, as a set */
     /* Directories, held, beneath which no cached name can be trusted; nor, in `lost`, content. */
@@ -44,11 +41,11 @@ static gboolean hint_equal(const void *a, const void *b)
     return one->dir == other->dir && g_str_equal(one->name, other->name);
 }
 
-BnRecheck *bn_recheck_new(BnView *view)
+BnRecheck *bn_recheck_new(const BnCaches *caches)
 {
     BnRecheck *recheck = g_new0(BnRecheck, 1);
 
-    recheck->view = view;
+    recheck->caches = caches;
     recheck->hints = g_ptr_array_new_with_free_func(g_free);
     recheck->by_name = g_hash_table_new(hint_hash, hint_equal);
     recheck->moved = g_hash_table_new(NULL, NULL);
@@ -84,7 +81,7 @@ static Hint *add_hint(BnRecheck *recheck, uint64_t dir, const char *name, uint32
     return hint;
 }
 
-void bn_recheck_add(BnRecheck *recheck, uint64_t dir, const char *name, uint32_t mask)
+static void hear(void *recheck, uint64_t dir, const char *name, uint32_t mask)
 {
     add_hint(recheck, dir, name, mask);
     if (mask & (APPEARED | VANISHED))
@@ -92,25 +89,30 @@ void bn_recheck_add(BnRecheck *recheck, uint64_t dir, const char *name, uint32_t
             mask & IN_MOVE ? 0 : bn_event_digest(name, mask & IN_CREATE);
 }
 
-static void refresh(BnView *view, BnNode *node, bool content)
+bool bn_recheck_read(BnRecheck *recheck)
 {
-    if (bn_notify_node(view->session, node->number, content))
+    return bn_watches_read(recheck->caches->watches, hear, recheck);
+}
+
+static void refresh(const BnCaches *caches, BnNode *node, bool content)
+{
+    if (bn_notify_node(caches->session, node->number, content))
         return;
 
     /* The kernel has yet to read our reply that tells it of the node. Expiring waits for that. */
     g_autofree char *name = NULL;
-    BnNode *dir = bn_nodes_parent(view->nodes, node, &name);
+    BnNode *dir = bn_nodes_parent(caches->nodes, node, &name);
     if (dir) {
-        bn_notify_expire_name(view->session, dir->number, name);
-        bn_notify_node(view->session, node->number, content);
+        bn_notify_expire_name(caches->session, dir->number, name);
+        bn_notify_node(caches->session, node->number, content);
     }
-    bn_nodes_release(view->nodes, dir);
+    bn_nodes_release(caches->nodes, dir);
 }
 
 static void distrust(BnRecheck *recheck, GHashTable *set, const BnNode *dir)
 {
     if (!g_hash_table_contains(set, dir))
-        g_hash_table_add(set, bn_nodes_get(recheck->view->nodes, dir->number));
+        g_hash_table_add(set, bn_nodes_get(recheck->caches->nodes, dir->number));
 }
 
 /* What the table and the store say of one name. The nodes are held. */
@@ -124,10 +126,10 @@ typedef struct {
     char *old_name;
 } Finding;
 
-static void enter_actual(BnView *view, BnNode *dir, const Hint *hint, const BnStat *stat,
+static void enter_actual(const BnCaches *caches, BnNode *dir, const Hint *hint, const BnStat *stat,
                          Finding *found)
 {
-    found->actual = bn_nodes_by_id(view->nodes, dir->gate, &stat->id);
+    found->actual = bn_nodes_by_id(caches->nodes, dir->gate, &stat->id);
     if (!found->actual || found->actual == found->known)
         return;
     /* With no time of birth to go by, what was created here may only have an old file's number. */
@@ -135,64 +137,63 @@ static void enter_actual(BnView *view, BnNode *dir, const Hint *hint, const BnSt
         (stat->id.birth == 0 && !(hint->mask & IN_MOVED_TO)))
         return;
     if (S_ISDIR(found->actual->type))
-        found->old_dir = bn_nodes_parent(view->nodes, found->actual, &found->old_name);
-    bn_nodes_rebind(view->nodes, dir, hint->name, found->actual);
+        found->old_dir = bn_nodes_parent(caches->nodes, found->actual, &found->old_name);
+    bn_nodes_rebind(caches->nodes, dir, hint->name, found->actual);
 }
 
-static void compare(BnView *view, BnNode *dir, const Hint *hint, Finding *found)
+static void compare(const BnCaches *caches, BnNode *dir, const Hint *hint, Finding *found)
 {
     /*
      * Read before the table: a request that is not making the name now has either entered it
      * already or not begun.
      */
     bool was_being_made = dir->making == bn_name_digest(hint->name);
-    found->known = bn_nodes_child(view->nodes, dir, hint->name);
+    found->known = bn_nodes_child(caches->nodes, dir, hint->name);
     if (found->known ? !(hint->mask & (APPEARED | VANISHED)) : hint->gone) {
         found->differs = (hint->mask & IN_ISDIR) && (hint->mask & IN_MOVED_FROM);
         return;
     }
 
-    g_autofree char *path = bn_nodes_path(view->nodes, dir, hint->name);
-    BnStore *store = bn_gate_store(dir->gate);
+    g_autofree char *path = bn_nodes_path(caches->nodes, dir, hint->name);
     BnStat stat;
-    int result = path ? store->ops->stat(store, path, &stat) : -ESTALE;
+    int result = path ? bn_gate_stat(dir->gate, path, &stat) : -ESTALE;
     if (result == 0 && found->known && bn_id_equal(&found->known->id, &stat.id))
         return;
 
     found->being_made = was_being_made || dir->making == bn_name_digest(hint->name);
-    BnNode *now = bn_nodes_child(view->nodes, dir, hint->name);
+    BnNode *now = bn_nodes_child(caches->nodes, dir, hint->name);
     found->being_made |= now != found->known;
-    bn_nodes_release(view->nodes, now);
+    bn_nodes_release(caches->nodes, now);
     if (found->being_made)
         return;
 
     found->differs = true;
     if (found->known && (result == 0 || result == -ENOENT))
-        bn_nodes_unbind(view->nodes, dir, hint->name, found->known);
+        bn_nodes_unbind(caches->nodes, dir, hint->name, found->known);
     if (result == 0)
-        enter_actual(view, dir, hint, &stat, found);
+        enter_actual(caches, dir, hint, &stat, found);
 }
 
 static void tell_kernel(BnRecheck *recheck, const Hint *hint, const Finding *found)
 {
-    BnView *view = recheck->view;
+    const BnCaches *caches = recheck->caches;
     BnNode *known = found->known;
 
     /* Dropping a name frees its node at once, and with it a deleted file that we keep open. */
     if (found->differs && known && (!S_ISDIR(known->type) || (hint->mask & IN_DELETE)))
-        bn_notify_drop_name(view->session, hint->dir, hint->name);
+        bn_notify_drop_name(caches->session, hint->dir, hint->name);
     else if (found->differs)
-        bn_notify_expire_name(view->session, hint->dir, hint->name);
+        bn_notify_expire_name(caches->session, hint->dir, hint->name);
     if (found->old_dir)
-        bn_notify_expire_name(view->session, found->old_dir->number, found->old_name);
+        bn_notify_expire_name(caches->session, found->old_dir->number, found->old_name);
 
     /* A name that went and came again may be a new file with the old one's identity. */
     bool content = hint->mask & CONTENT;
     bool reborn = (hint->mask & IN_DELETE) && (hint->mask & IN_CREATE);
     if (known && (found->differs || content || reborn || (hint->mask & IN_ATTRIB)))
-        refresh(view, known, content || reborn);
+        refresh(caches, known, content || reborn);
     if (found->actual && found->actual != known) {
-        refresh(view, found->actual, true);
+        refresh(caches, found->actual, true);
         if (S_ISDIR(found->actual->type))
             distrust(recheck, recheck->moved, found->actual);
     }
@@ -200,20 +201,20 @@ static void tell_kernel(BnRecheck *recheck, const Hint *hint, const Finding *fou
 
 static void check_name(BnRecheck *recheck, BnNode *dir, const Hint *hint)
 {
-    BnView *view = recheck->view;
-    const BnFixed *place = bn_nodes_fixed(view->nodes, dir->number);
+    const BnCaches *caches = recheck->caches;
+    const BnFixed *place = bn_nodes_fixed(caches->nodes, dir->number);
     Finding found = {0};
 
     if (place && !bn_fixed_passes(place, hint->name))
         return;
     dir->epoch++;
-    pthread_rwlock_rdlock(&view->names);
-    compare(view, dir, hint, &found);
-    pthread_rwlock_unlock(&view->names);
+    pthread_rwlock_rdlock(&caches->names->lock);
+    compare(caches, dir, hint, &found);
+    pthread_rwlock_unlock(&caches->names->lock);
 
     /* In a draft, a directory can stay the same one while the host's beneath it comes or goes. */
     if (found.known && S_ISDIR(found.known->type) && (hint->mask & APPEARED) &&
-        bn_store_is_draft(bn_gate_store(dir->gate)))
+        bn_gate_copies(dir->gate))
         add_hint(recheck, found.known->number, "", IN_MOVE_SELF);
     if (found.differs)
         dir->last_own = 0;
@@ -221,29 +222,28 @@ static void check_name(BnRecheck *recheck, BnNode *dir, const Hint *hint)
         add_hint(recheck, hint->dir, hint->name, (hint->mask & ~VANISHED) | IN_CREATE);
     else
         tell_kernel(recheck, hint, &found);
-    bn_nodes_release(view->nodes, found.known);
-    bn_nodes_release(view->nodes, found.actual);
-    bn_nodes_release(view->nodes, found.old_dir);
+    bn_nodes_release(caches->nodes, found.known);
+    bn_nodes_release(caches->nodes, found.actual);
+    bn_nodes_release(caches->nodes, found.old_dir);
     g_free(found.old_name);
 }
 
 /* Makes sure that the watch is on the directory that now shows at the node's path. */
 static void renew_watch(BnRecheck *recheck, BnNode *dir, bool ended)
 {
-    BnView *view = recheck->view;
-    BnStore *store = bn_gate_store(dir->gate);
+    const BnCaches *caches = recheck->caches;
     int before = dir->watch;
     BnStat stat;
 
-    pthread_rwlock_rdlock(&view->names);
-    g_autofree char *path = bn_nodes_path(view->nodes, dir, "");
-    bool stands = path && store->ops->stat(store, path, &stat) == 0 &&
-                  (bn_nodes_fixed(view->nodes, dir->number) || bn_id_equal(&stat.id, &dir->id));
+    pthread_rwlock_rdlock(&caches->names->lock);
+    g_autofree char *path = bn_nodes_path(caches->nodes, dir, "");
+    bool stands = path && bn_gate_stat(dir->gate, path, &stat) == 0 &&
+                  (bn_nodes_fixed(caches->nodes, dir->number) || bn_id_equal(&stat.id, &dir->id));
     if (stands)
-        bn_watcher_add(view->watcher, dir, path);
+        bn_watches_add(caches->watches, dir, path);
     else if (ended)
-        bn_watcher_remove(view->watcher, dir);
-    pthread_rwlock_unlock(&view->names);
+        bn_watches_remove(caches->watches, dir);
+    pthread_rwlock_unlock(&caches->names->lock);
     if (stands && dir->watch != before)
         distrust(recheck, recheck->lost, dir);
 }
@@ -261,7 +261,7 @@ static void check_dir(BnRecheck *recheck, BnNode *dir, const Hint *hint)
     if (mask & IN_Q_OVERFLOW)
         distrust(recheck, recheck->lost, dir);
     if (mask & ~(IN_IGNORED | IN_ISDIR))
-        refresh(recheck->view, dir, mask & (IN_MODIFY | IN_Q_OVERFLOW));
+        refresh(recheck->caches, dir, mask & (IN_MODIFY | IN_Q_OVERFLOW));
 }
 
 typedef struct {
@@ -282,15 +282,15 @@ static void doubt_name(void *data, const BnNode *dir, const char *name, const Bn
 /* The table has no record of the names that the kernel believes missing, so try all there are. */
 static void doubt_listing(BnRecheck *recheck, uint64_t number)
 {
-    BnView *view = recheck->view;
-    BnNode *dir = bn_nodes_get(view->nodes, number);
-    g_autofree char *path = dir ? bn_nodes_path(view->nodes, dir, "") : NULL;
-    BnStore *store = path ? bn_gate_store(dir->gate) : NULL;
+    const BnCaches *caches = recheck->caches;
+    BnNode *dir = bn_nodes_get(caches->nodes, number);
+    g_autofree char *path = dir ? bn_nodes_path(caches->nodes, dir, "") : NULL;
+    BnGate *gate = path ? dir->gate : NULL;
     g_autoptr(GPtrArray) entries = NULL;
 
-    bn_nodes_release(view->nodes, dir);
+    bn_nodes_release(caches->nodes, dir);
     add_hint(recheck, number, "", IN_MODIFY);
-    if (!store || store->ops->list(store, path, &entries) < 0)
+    if (!gate || bn_gate_list(gate, path, &entries) < 0)
         return;
     for (guint i = 0; i < entries->len; i++)
         add_hint(recheck, number, ((const BnEntry *)entries->pdata[i])->name, IN_CREATE);
@@ -304,12 +304,12 @@ static void doubt_beneath(BnRecheck *recheck, GHashTable *tops, uint32_t mask)
 
     g_autoptr(GArray) dirs = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     GHashTableIter iter;
-    bn_nodes_visit(recheck->view->nodes, tops, doubt_name, &(Doubt){recheck, mask, dirs});
+    bn_nodes_visit(recheck->caches->nodes, tops, doubt_name, &(Doubt){recheck, mask, dirs});
     g_hash_table_iter_init(&iter, tops);
     for (void *top; g_hash_table_iter_next(&iter, &top, NULL);) {
         g_array_append_val(dirs, ((BnNode *)top)->number);
         g_hash_table_iter_remove(&iter);
-        bn_nodes_release(recheck->view->nodes, top);
+        bn_nodes_release(recheck->caches->nodes, top);
     }
     for (guint i = 0; i < dirs->len; i++)
         doubt_listing(recheck, g_array_index(dirs, uint64_t, i));
@@ -321,12 +321,12 @@ static void check_hints(BnRecheck *recheck, const GPtrArray *hints, bool of_name
         const Hint *hint = hints->pdata[i];
         if ((hint->name[0] != '\0') != of_names)
             continue;
-        BnNode *dir = bn_nodes_get(recheck->view->nodes, hint->dir);
+        BnNode *dir = bn_nodes_get(recheck->caches->nodes, hint->dir);
         if (dir && of_names)
             check_name(recheck, dir, hint);
         else if (dir)
             check_dir(recheck, dir, hint);
-        bn_nodes_release(recheck->view->nodes, dir);
+        bn_nodes_release(recheck->caches->nodes, dir);
     }
 }
 

@@ -6,16 +6,27 @@
  */
 #pragma once
 
-#include "fs/view/view.h"
+#include "fs/view/cache/files.h"
+#include "fs/view/cache/watches.h"
+#include "fs/view/kernel/libfuse.h"
+
+/* What is kept up to date. All of it is borrowed. */
+typedef struct {
+    struct fuse_session *session;
+    BnNamesLock *names;
+    BnNodes *nodes;
+    BnFiles *files;
+    BnWatches *watches;
+} BnCaches;
 
 typedef struct BnRecheck BnRecheck;
 
-BnRecheck *bn_recheck_new(BnView *view);
+BnRecheck *bn_recheck_new(const BnCaches *caches);
 void bn_recheck_free(BnRecheck *recheck);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(BnRecheck, bn_recheck_free)
 
-/* An event for `name` in a directory, or with "" for the directory itself. Takes no lock. */
-void bn_recheck_add(BnRecheck *recheck, uint64_t dir, const char *name, uint32_t mask);
+/* Takes in one buffer of events. Returns whether there were any. */
+bool bn_recheck_read(BnRecheck *recheck);
 
 /* Deals with what was added. Returns whether some of it has to wait for the next call. */
 bool bn_recheck_run(BnRecheck *recheck);

@@ -1,8 +1,10 @@
+#include "fs/view/cache/tree.h"
+
 #include <string.h>
+#include <unistd.h>
 
 #include "fs/base/error.h"
 #include "fs/base/path.h"
-#include "fs/view/cache/fixed.h"
 
 struct BnTree {
     GPtrArray *places; /* parents before their children */
@@ -123,16 +125,18 @@ bool bn_fixed_passes(const BnFixed *dir, const char *name)
 }
 
 /* A passage needs a real directory behind it. Whatever else stands there was never shown. */
-static int open_passage(BnStore *store, const char *path)
+static int open_passage(BnGate *gate, const char *path)
 {
+    g_auto(BnVerdict) unlogged = {0};
+    BnAsk ask = {.uid = geteuid(), .gid = getegid(), .verdict = &unlogged};
     BnStat stat;
-    int result = store->ops->stat(store, path, &stat);
+    int result = bn_gate_stat(gate, path, &stat);
 
     if (result == 0 && S_ISDIR(stat.st.st_mode))
         return 0;
     if (result == 0)
-        store->ops->remove(store, path, false);
-    result = store->ops->make(store, path, &(BnMake){.mode = S_IFDIR | S_IRWXU}, &stat, NULL);
+        bn_gate_do(gate, &ask, &(BnOp){BN_OP_REMOVE, path, .make.mode = stat.st.st_mode});
+    result = bn_gate_do(gate, &ask, &(BnOp){BN_OP_MAKE, path, .make.mode = S_IFDIR | S_IRWXU});
     return result == -EEXIST ? 0 : result;
 }
 
@@ -149,7 +153,7 @@ static int settle(BnFixed *place)
         place->kind = BN_FIXED_PASSAGE;
         place->gate = parent->gate;
         place->store_path = bn_path_join(parent->store_path, place->name);
-        return open_passage(bn_gate_store(place->gate), place->store_path);
+        return open_passage(place->gate, place->store_path);
     }
     if (place->children->len > 0 || (place->kind != BN_FIXED_FILE && place->kind != BN_FIXED_LINK))
         place->kind = BN_FIXED_GUARD;

@@ -1,14 +1,27 @@
-/*
- * Telling the kernel to drop what it caches. Only the watcher may, with no lock held: the kernel
- * first waits for the requests that use it.
- *
- * libfuse has calls for these, but they complain on stderr while a mount is going away, and the one
- * that expires takes other arguments from version to version.
+/* All that depends on the version of libfuse, or has to go round it. Each has its reason beside it.
  */
 #pragma once
 
 #include <fuse_lowlevel.h>
 #include <stdbool.h>
+
+/* Call on a mounted session, before its first request. */
+int bn_libfuse_prepare(struct fuse_session *session);
+/*
+ * Call from the handler of INIT, last. Asks for several lookups at a time in one directory. With
+ * `clears_bits` the setuid bits are left for us to clear, which spares a GETXATTR before each
+ * write.
+ */
+void bn_libfuse_ask_more(struct fuse_conn_info *connection, bool clears_bits);
+unsigned bn_libfuse_opcode(const struct fuse_buf *request);
+void bn_libfuse_process(struct fuse_session *session, const struct fuse_buf *request);
+/* Frees the session, and never unmounts. */
+void bn_libfuse_abandon(struct fuse_session *session);
+
+/*
+ * These have the kernel drop what it caches. Call them with no lock held: it first waits for the
+ * requests that use it.
+ */
 
 /* Attributes, and with `content` pages or a listing too. False if the kernel has no such node. */
 bool bn_notify_node(struct fuse_session *session, uint64_t node, bool content);

@@ -1,7 +1,6 @@
 #include "fs/view/session/loop.h"
 
 #include <fcntl.h>
-#include <linux/fuse.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -9,13 +8,13 @@
 #include <sys/eventfd.h>
 
 #include "fs/base/fd.h"
+#include "fs/view/kernel/libfuse.h"
 
 enum {
     MOST_WORKERS = 256,
     GLANCE_MICROSECONDS = 2000, /* between two looks of the worker that stands by */
     GLANCES_BEFORE_SLEEP = 50,
     LONGEST_REST_LOG = 6,
-    OPCODE_STATX = 52, /* newer than the oldest headers that we build with */
 };
 
 struct BnLoop {
@@ -174,29 +173,18 @@ static bool receive(BnLoop *loop, Patience *patience, struct fuse_buf *buffer)
     return false;
 }
 
-/* Some builds of libfuse 3.18 never answer a STATX. After ENOSYS the kernel sends GETATTR. */
-static void decline(const BnLoop *loop, const struct fuse_in_header *request)
-{
-    struct fuse_out_header reply = {sizeof reply, -ENOSYS, request->unique};
-
-    bn_write_all(fuse_session_fd(loop->session), &reply, sizeof reply);
-}
-
 static void serve(BnLoop *loop)
 {
     struct fuse_buf buffer = {0};
     Patience patience = {0};
 
     while (receive(loop, &patience, &buffer)) {
-        const struct fuse_in_header *header = buffer.mem;
+        unsigned opcode = bn_libfuse_opcode(&buffer);
         if (loop->standby_asleep && atomic_exchange(&loop->standby_asleep, false))
             announce(loop);
-        if (header->opcode < BN_OPCODES)
-            atomic_fetch_add_explicit(&loop->served[header->opcode], 1, memory_order_relaxed);
-        if (header->opcode == OPCODE_STATX)
-            decline(loop, header);
-        else
-            fuse_session_process_buf(loop->session, &buffer);
+        if (opcode < BN_OPCODES)
+            atomic_fetch_add_explicit(&loop->served[opcode], 1, memory_order_relaxed);
+        bn_libfuse_process(loop->session, &buffer);
     }
     free(buffer.mem);
 }

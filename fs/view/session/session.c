@@ -1,18 +1,55 @@
-/* Making the FUSE session, and mounting it. */
-#include <fcntl.h>
+#include "fs/view/session/session.h"
+
 #include <stdlib.h>
 
-#include "fs/base/error.h"
+#include "fs/base/fd.h"
+#include "fs/gate/wall.h"
 #include "fs/host/host.h"
-#include "fs/mounts/mounts.h"
 #include "fs/view/handlers.h"
 #include "fs/view/locks.h"
-#include "fs/view/terms.h"
+#include "fs/view/session/stats.h"
+
+/* libfuse splices a reply only if it fits a pipe, header and all, and a user's pipe holds 1 MiB. */
+#define LONGEST_READ 524288
+
+enum {
+    /* The first protocol on which a direct write was seen to leave no stale page behind. */
+    COHERENT_DIRECT_WRITES = 46,
+};
+
+typedef struct BnService {
+    BnLoop *loop;
+    int result; /* of starting the threads */
+    pthread_t watcher;
+    pthread_t retrier;
+    bool has_watcher;
+    bool has_retrier;
+} BnService;
+
+static void on_init(void *data, struct fuse_conn_info *connection)
+{
+    BnView *view = data;
+    unsigned wanted = FUSE_CAP_ASYNC_READ | FUSE_CAP_ASYNC_DIO | FUSE_CAP_AUTO_INVAL_DATA |
+                      FUSE_CAP_READDIRPLUS | FUSE_CAP_POSIX_ACL | FUSE_CAP_SPLICE_WRITE;
+
+    /*
+     * Left out on purpose: the writeback cache, since a write that has returned must survive the
+     * daemon; cached links, since each caller gets its own answer; and atomic O_TRUNC, which the
+     * daemon would never hear of with cached opens.
+     */
+    if (view->locks)
+        wanted |= FUSE_CAP_POSIX_LOCKS | FUSE_CAP_FLOCK_LOCKS;
+    connection->want = wanted & connection->capable;
+    connection->max_read = LONGEST_READ;
+    view->writes_direct = connection->proto_minor >= COHERENT_DIRECT_WRITES;
+    /* Where some callers may keep the setuid bits, only the kernel knows which. */
+    bn_libfuse_ask_more(connection, !view->setup.settings->allow_special);
+}
 
 static struct fuse_session *session_new(BnView *view)
 {
     const BnViewSetup *setup = &view->setup;
-    struct fuse_lowlevel_ops ops = {.init = bn_terms_propose};
+    struct fuse_lowlevel_ops ops = {.init = on_init};
 
     bn_serve_lookups(&ops);
     bn_serve_names(&ops);
@@ -27,7 +64,7 @@ static struct fuse_session *session_new(BnView *view)
     g_autofree char *source = g_strconcat("fsname=", setup->workspace, NULL);
     char *options = NULL;
     fuse_opt_add_opt(&options, "subtype=beneath,default_permissions,nosuid,nodev");
-    fuse_opt_add_opt(&options, "max_read=" G_STRINGIFY(BN_LONGEST_READ));
+    fuse_opt_add_opt(&options, "max_read=" G_STRINGIFY(LONGEST_READ));
     fuse_opt_add_opt_escaped(&options, source);
     /* A sandbox's home is part of its mount, and stays writable. */
     if (setup->settings->read_only && !setup->sandboxed)
@@ -53,71 +90,173 @@ static BnGate *gate_at(const GPtrArray *places, const char *path)
     g_return_val_if_reached(NULL);
 }
 
-BnView *bn_view_mount(const BnViewSetup *setup, GError **error)
+BnView *bn_view_new(const BnViewSetup *setup, GError **error)
 {
     const GPtrArray *places = bn_tree_seal(setup->tree, error);
     if (!places)
         return NULL;
 
-    g_autoptr(BnView) view = g_new0(BnView, 1);
+    BnView *view = g_new0(BnView, 1);
+    BnStat root;
     view->setup = *setup;
     view->places = places;
+    view->service = g_new0(BnService, 1);
     view->workspace_gate = gate_at(places, setup->view_at);
-    BnStore *store = bn_gate_store(view->workspace_gate);
-    BnStat root;
-    view->workspace_device = store->ops->stat(store, "", &root) == 0 ? root.id.dev : 0;
-    view->gives_away = geteuid() == 0;
-    view->gid = getegid();
-    pthread_rwlock_init(&view->names, NULL);
+    view->workspace_device = bn_gate_stat(view->workspace_gate, "", &root) == 0 ? root.id.dev : 0;
+    bn_names_lock_init(&view->names);
     /* The host has no part in a draft, so there the kernel can keep the locks itself. */
-    if (setup->settings->opens == BN_OPENS_CHECKED && !bn_store_is_draft(store))
+    if (setup->settings->opens == BN_OPENS_CHECKED && !bn_gate_copies(view->workspace_gate))
         view->locks = bn_locks_new();
+    return view;
+}
 
+bool bn_view_mount(BnView *view)
+{
     view->session = session_new(view);
-    if (view->session && fuse_session_mount(view->session, setup->mount_point) == 0) {
-        view->device = bn_host_device(setup->mount_point);
-        return g_steal_pointer(&view);
+    if (!view->session || fuse_session_mount(view->session, view->setup.mount_point) != 0)
+        return false;
+    view->device = bn_host_device(view->setup.mount_point);
+    return true;
+}
+
+const BnViewSetup *bn_view_setup(const BnView *view)
+{
+    return &view->setup;
+}
+
+bool bn_view_is_attached(const BnView *view)
+{
+    return view->device != 0 && bn_host_device(view->setup.mount_point) == view->device;
+}
+
+static void dispose_node(void *data, BnNode *node)
+{
+    BnView *view = data;
+
+    bn_files_drop(view->files, node);
+    if (S_ISDIR(node->type))
+        bn_watches_remove(view->watches, node);
+}
+
+/* A thread of its own, since the wall passes to the threads that it starts and to no others. */
+static void *start_behind_wall(void *data)
+{
+    BnView *view = data;
+    BnService *service = view->service;
+    g_autoptr(GPtrArray) gates = g_ptr_array_new();
+
+    for (guint i = 0; i < view->places->len; i++) {
+        const BnFixed *place = view->places->pdata[i];
+        if (place->gate)
+            g_ptr_array_add(gates, place->gate);
     }
-    if (!bn_mounts_possible(error))
-        return NULL;
-    if (setup->settings->allow_other && geteuid() != 0)
-        bn_fail(error,
-                "cannot mount at %s. --allow-other needs the line user_allow_other in "
-                "/etc/fuse.conf, or root.",
-                setup->mount_point);
-    else
-        bn_fail(error,
-                "cannot mount at %s. You must be able to write that directory; "
-                "`beneath doctor` tries the rest.",
-                setup->mount_point);
+    int result = bn_wall_raise(gates, view->setup.audit);
+    if (result == 0) {
+        result = -pthread_create(&service->watcher, NULL, bn_watcher_run, view->watcher);
+        service->has_watcher = result == 0;
+    }
+    if (result == 0 && view->locks) {
+        result = -pthread_create(&service->retrier, NULL, bn_locks_run, view->locks);
+        service->has_retrier = result == 0;
+    }
+    service->result = result < 0 ? result : bn_loop_start(service->loop);
     return NULL;
 }
 
-/*
- * libfuse lets go of a mount point only by unmounting whatever stands there, unless its descriptor
- * shows that the connection has ended. A pipe with no reader shows the same.
- */
-static void disconnect(struct fuse_session *session)
+int bn_view_start(BnView *view)
 {
-    int ends[2];
+    BnService *service = view->service;
+    pthread_t starter;
+    int result = bn_libfuse_prepare(view->session);
 
-    if (fuse_session_fd(session) < 0 || pipe2(ends, O_CLOEXEC) < 0)
-        return;
-    close(ends[0]);
-    if (dup3(ends[1], fuse_session_fd(session), O_CLOEXEC) >= 0)
-        fuse_session_unmount(session);
-    close(ends[1]);
+    if (result < 0)
+        return result;
+    view->nodes = bn_nodes_new(view->places, dispose_node, view);
+    view->files = bn_files_new(view->nodes);
+    view->listings = bn_listings_new();
+    view->watches = bn_watches_new();
+    view->inspector = bn_inspector_new(view->setup.mount_point, view->device);
+    if (view->inspector)
+        view->watcher = bn_watcher_new(
+            (BnCaches){view->session, &view->names, view->nodes, view->files, view->watches});
+    if (view->watcher)
+        service->loop = bn_loop_new(view->session, view->setup.settings->poll_microseconds);
+    if (!service->loop)
+        return bn_errno();
+
+    result = -pthread_create(&starter, NULL, start_behind_wall, view);
+    if (result < 0)
+        return result;
+    pthread_join(starter, NULL);
+    return service->result;
+}
+
+bool bn_view_attend(BnView *view, GPollFD *sources, size_t count, int timeout)
+{
+    g_autofree GPollFD *all = g_new(GPollFD, count + 2);
+    GPollFD *questions = all + count;
+    GPollFD *end = questions + 1;
+    gint64 until = g_get_monotonic_time() / 1000 + timeout;
+
+    memcpy(all, sources, count * sizeof *all);
+    *questions = (GPollFD){bn_inspector_fd(view->inspector), G_IO_IN, 0};
+    *end = (GPollFD){bn_loop_end_fd(view->service->loop), G_IO_IN, 0};
+    for (;;) {
+        int left = timeout < 0 ? -1 : (int)MAX(until - g_get_monotonic_time() / 1000, 0);
+        int ready = g_poll(all, (guint)count + 2, left);
+        if (ready > 0 && questions->revents)
+            bn_inspector_answer(view->inspector);
+        if (ready == 0 || ready > (questions->revents != 0)) {
+            memcpy(sources, all, count * sizeof *all);
+            return !end->revents;
+        }
+    }
+}
+
+void bn_view_leave(BnView *view)
+{
+    if (view->inspector)
+        bn_inspector_close(view->inspector);
+}
+
+void bn_view_write_stats(BnView *view)
+{
+    bn_stats_write(view->service->loop, bn_nodes_count(view->nodes));
+}
+
+void bn_view_stop(BnView *view)
+{
+    BnService *service = view->service;
+
+    /* The watcher may be waiting for a request to be served, so the workers outlast it. */
+    if (service->has_watcher) {
+        bn_watcher_stop(view->watcher);
+        pthread_join(service->watcher, NULL);
+    }
+    if (service->has_retrier) {
+        bn_locks_stop(view->locks);
+        pthread_join(service->retrier, NULL);
+    }
+    if (service->loop) {
+        bn_loop_stop(service->loop);
+        bn_view_write_stats(view);
+    }
+    bn_loop_free(service->loop);
+    g_clear_pointer(&view->files, bn_files_free);
+    g_clear_pointer(&view->watcher, bn_watcher_free);
+    g_clear_pointer(&view->watches, bn_watches_free);
+    g_clear_pointer(&view->nodes, bn_nodes_free);
+    g_clear_pointer(&view->listings, bn_listings_free);
+    g_clear_pointer(&view->inspector, bn_inspector_free);
 }
 
 void bn_view_free(BnView *view)
 {
     if (!view)
         return;
-    if (view->session) {
-        disconnect(view->session);
-        fuse_session_destroy(view->session);
-    }
+    g_clear_pointer(&view->session, bn_libfuse_abandon);
     bn_locks_free(view->locks);
-    pthread_rwlock_destroy(&view->names);
+    pthread_rwlock_destroy(&view->names.lock);
+    g_free(view->service);
     g_free(view);
 }

@@ -1,43 +1,28 @@
-/* One FUSE mount and the daemon that serves it. */
+/* One FUSE mount, and the threads that serve it. fs/mounts/serve.h makes a daemon of it. */
 #pragma once
 
-#include "fs/view/cache/tree.h"
+#include "fs/view/setup.h"
 
-typedef struct BnView BnView;
+/* Neither starts a thread. Whatever touches the mount waits until the view is started. */
+BnView *bn_view_new(const BnViewSetup *setup, GError **error);
+bool bn_view_mount(BnView *view);
+const BnViewSetup *bn_view_setup(const BnView *view);
+/* Whether its mount still stands at the mount point. */
+bool bn_view_is_attached(const BnView *view);
 
-/* All of it is borrowed, and outlives the view. */
-typedef struct {
-    BnTree *tree;
-    const BnSettings *settings;
-    BnAudit *audit;
-    const char *mount_point; /* canonical; an empty directory */
-    const char *workspace;   /* canonical; shown as the mount's source */
-    const char *view_at;     /* where the workspace is grafted in the tree */
-    bool sandboxed;          /* the tree is a sandbox's "/" */
-} BnViewSetup;
-
+/* Returns 0 or a negative errno. Either way, call bn_view_stop() in the end. */
+int bn_view_start(BnView *view);
 /*
- * Mounts, and starts no thread, so the process may still fork. Whatever touches the mount waits
- * until bn_view_serve() is called.
+ * Answers the threads' questions about their callers until one of `sources` is ready, or until the
+ * last user of the mount is gone, for which it returns false. `timeout` is poll's.
  */
-BnView *bn_view_mount(const BnViewSetup *setup, GError **error);
+bool bn_view_attend(BnView *view, GPollFD *sources, size_t count, int timeout);
+/* The calling thread will no longer attend, and may use the mount itself. */
+void bn_view_leave(BnView *view);
+void bn_view_stop(BnView *view);
 
-/*
- * Serves until the last user of the mount is gone, or until SIGTERM, SIGINT or SIGHUP; after a
- * signal it unmounts, if the mount is still attached. Sets the umask to 0 and raises the limit on
- * descriptors, so call it in a process that starts no command. If BENEATH_STATS names a file,
- * request counts, CPU time and peak memory are written there as JSON at the end and on SIGUSR1.
- */
-bool bn_view_serve(BnView *view, GError **error);
-
-/*
- * Makes room for a daemon's descriptors. Call it after the last fork and before the first gate,
- * which starts a thread: from then on each doubling of the table stalls for some 15 ms.
- */
-void bn_view_reserve_descriptors(void);
-
-/* Keeps those signals for bn_view_serve(), so that one that comes early leaves no dead mount. */
-void bn_view_hold_signals(void);
+/* Writes one line of JSON to the file that BENEATH_STATS names, if it names one. */
+void bn_view_write_stats(BnView *view);
 
 /* Never unmounts. */
 void bn_view_free(BnView *view);

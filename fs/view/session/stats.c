@@ -6,7 +6,6 @@
 
 #include "fs/base/error.h"
 #include "fs/base/json.h"
-#include "fs/base/path.h"
 #include "fs/host/host.h"
 
 #define NAMED(opcode) [FUSE_##opcode] = #opcode
@@ -73,11 +72,7 @@ void bn_stats_write(const BnLoop *loop, size_t nodes)
     json_builder_end_object(json);
 
     g_autofree char *line = bn_json_line(json);
-    g_autofree char *parent = bn_path_parent(path);
-    g_autoptr(BnRoot) dir = NULL;
-    int result = bn_root_new(parent, &dir);
-    if (result == 0)
-        result = bn_root_replace(dir, bn_path_name(path), line, strlen(line), 0644, false);
+    int result = bn_host_write(path, line);
     if (result < 0)
         bn_say("cannot write the statistics to %s: %s", path, g_strerror(-result));
 }

@@ -1,0 +1,99 @@
+/* Files, and changes to them, as plain values. Nothing here can reach a filesystem. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/stat.h>
+
+/* Only fs/root and fs/store, in turn, have the calls that use these. */
+typedef struct BnRoot BnRoot;
+typedef struct BnStore BnStore;
+
+/* Which inode. Numbers are reused, so the time of birth (0 where none is kept) is part of it. */
+typedef struct {
+    uint64_t dev;
+    uint64_t ino;
+    uint64_t birth; /* nanoseconds since the epoch */
+} BnId;
+
+static inline bool bn_id_equal(const BnId *a, const BnId *b)
+{
+    return a->ino == b->ino && a->dev == b->dev && a->birth == b->birth;
+}
+
+typedef struct {
+    struct stat st;
+    BnId id;
+} BnStat;
+
+typedef struct {
+    uint64_t ino;
+    mode_t type; /* the S_IFMT bits; never unknown */
+    char name[];
+} BnEntry;
+
+static inline BnEntry *bn_entry_new(const char *name, uint64_t ino, mode_t type)
+{
+    size_t size = strlen(name) + 1;
+    BnEntry *entry = g_malloc(sizeof *entry + size);
+
+    entry->ino = ino;
+    entry->type = type;
+    memcpy(entry->name, name, size);
+    return entry;
+}
+
+typedef struct {
+    const char *name; /* given */
+    int error;        /* found: 0 or a negative errno */
+    BnStat stat;      /* found */
+} BnChild;
+
+typedef struct {
+    mode_t mode;        /* type and permissions; the process's umask applies */
+    dev_t device;       /* for a device node */
+    const char *target; /* for a link */
+    bool give_away;     /* chown to `uid`, and to `gid` unless the directory is setgid */
+    uid_t uid;
+    gid_t gid;
+} BnMake;
+
+typedef enum {
+    BN_ALTER_WRITE = 1 << 0,    /* `data` and `length`, at `offset`; `flags` are pwritev2's */
+    BN_ALTER_ALLOCATE = 1 << 1, /* `length` bytes at `offset`; `flags` are fallocate's */
+    BN_ALTER_COPY = 1 << 2,     /* `length` bytes from another file's `from`, to `offset` */
+    BN_ALTER_XATTR = 1 << 3,    /* `name` gets `data`, or goes if that is NULL */
+    /* These can be combined, and take effect in this order. */
+    BN_ALTER_SIZE = 1 << 4, /* to `offset` */
+    BN_ALTER_OWNER = 1 << 5,
+    BN_ALTER_MODE = 1 << 6,
+    BN_ALTER_TIMES = 1 << 7,
+
+    BN_ALTER_CONTENT = BN_ALTER_WRITE | BN_ALTER_ALLOCATE | BN_ALTER_COPY | BN_ALTER_SIZE,
+} BnAlterKind;
+
+/* A change to one file that leaves its names alone. */
+typedef struct {
+    BnAlterKind kinds;
+    const void *data;
+    off_t offset;
+    off_t length;
+    off_t from;
+    int flags;
+    const char *name;
+    uid_t uid;
+    gid_t gid;
+    mode_t mode;
+    struct timespec times[2];
+} BnAlter;
+
+/* What a write or a chown leaves of a file's mode. */
+static inline mode_t bn_unprivileged_mode(mode_t mode)
+{
+    return mode & ~(mode & S_IXGRP ? S_ISUID | S_ISGID : S_ISUID);
+}
+
+/* A result of watching: the host cannot change this directory, so there is nothing to watch. */
+#define BN_WATCH_NEEDLESS 0

@@ -1,0 +1,24 @@
+#include "fs/log/reason.h"
+
+const char *bn_reason_word(BnReason reason)
+{
+    static const char *const words[] = {
+        [BN_REASON_NONE] = "none",
+        [BN_REASON_READ_ONLY] = "read-only",
+        [BN_REASON_HIDE] = "hide",
+        [BN_REASON_DENY] = "deny",
+        [BN_REASON_PROTECT] = "protect",
+        [BN_REASON_GIT_CONFIG] = "git-config",
+        [BN_REASON_OUTWARD_LINK] = "outward-link",
+        [BN_REASON_UNKNOWN_INTENT] = "unknown-intent",
+        [BN_REASON_NEW_OUTWARD_LINK] = "new-outward-link",
+        [BN_REASON_HARD_LINK] = "hard-link",
+        [BN_REASON_SPECIAL] = "special",
+        [BN_REASON_GUARD] = "guard",
+        [BN_REASON_TRACKED] = "tracked",
+        [BN_REASON_NEW_REPOSITORY] = "new-repository",
+        [BN_REASON_UNKNOWN_NAME] = "unknown-name",
+    };
+
+    return words[reason];
+}
