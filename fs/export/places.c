@@ -18,21 +18,6 @@ struct BnPlaces {
     GPtrArray *dirs;
 };
 
-bool bn_export_refuse(GError **error, BnExportRefusal refusal, const char *detail)
-{
-    g_set_error_literal(error, BN_EXPORT_ERROR, (int)refusal, detail);
-    return false;
-}
-
-bool bn_export_refuse_errno(GError **error, int result)
-{
-    if (result == -ENOENT || result == -ENOTDIR)
-        return bn_export_refuse(error, BN_EXPORT_MISSING, "there is no such file");
-    if (result == -ELOOP || result == -ESTALE)
-        return bn_export_refuse(error, BN_EXPORT_CHANGED, "it was replaced while being opened");
-    return bn_export_refuse(error, BN_EXPORT_UNREADABLE, g_strerror(-result));
-}
-
 const char *bn_allowed_dir_below(const BnAllowedDir *dir, const char *path)
 {
     const char *rest = bn_path_below(dir->given, path);

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "fs/export/export.h"
+#include "fs/export/terms.h"
 
 typedef struct BnPlaces BnPlaces;
 
@@ -36,8 +36,3 @@ int bn_places_may_read(BnPlaces *places, const char *path, const BnStat *stat);
 
 /* The store that holds `path`, and the path within it. */
 BnStore *bn_places_store(BnPlaces *places, const char *path, const char **within);
-
-/* Each sets *error and returns false. */
-bool bn_export_refuse(GError **error, BnExportRefusal refusal, const char *detail);
-/* "missing" or "unreadable", or "changed" for a link where there was none. */
-bool bn_export_refuse_errno(GError **error, int result);

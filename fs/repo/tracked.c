@@ -12,7 +12,7 @@ static int read_in(BnStore *store, const char *dir, const char *name, GBytes **o
     return bn_store_read(store, path, MAX_INDEX_BYTES, out);
 }
 
-/* What a split index deletes from its shared part counts too, until git next writes that. */
+/* Of a split index, the paths that it deletes from its shared part are visited too. */
 bool bn_git_each_tracked(BnStore *store, const char *git_dir, BnVisitPath visit, void *data)
 {
     g_autoptr(GBytes) index = NULL;
@@ -22,12 +22,12 @@ bool bn_git_each_tracked(BnStore *store, const char *git_dir, BnVisitPath visit,
 
     if (result < 0 || !bn_git_index_each(index, visit, data, &shared))
         return result == -ENOENT;
-    return !shared || (read_in(store, git_dir, shared, &rest) == 0 &&
-                       bn_git_index_each(rest, visit, data, NULL));
+    if (shared && read_in(store, git_dir, shared, &rest) == 0)
+        bn_git_index_each(rest, visit, data, NULL);
+    return !shared;
 }
 
-/* jj's state is a protocol buffer in which each path is a field 1: the byte 10, a length, the text.
- */
+/* In jj's state, a protocol buffer, each path is a field 1: the byte 10, a length, the text. */
 bool bn_jj_each_tracked(BnStore *store, const char *top, BnVisitPath visit, void *data)
 {
     g_autoptr(GBytes) state = NULL;

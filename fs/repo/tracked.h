@@ -9,7 +9,7 @@
 
 #define BN_JJ_STATE ".jj/working_copy/tree_state"
 
-/* Each visits the paths in a work tree, and returns false if they cannot all be told. */
+/* Each visits the paths in a work tree, and returns false if they cannot be told exactly. */
 bool bn_git_each_tracked(BnStore *store, const char *git_dir, BnVisitPath visit, void *data);
 bool bn_jj_each_tracked(BnStore *store, const char *top, BnVisitPath visit, void *data);
 

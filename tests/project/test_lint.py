@@ -37,6 +37,23 @@ def test_includes_that_point_down_pass(lint):
     }, 0)
 
 
+@pytest.mark.parametrize("header", ["fs/store/store.h", "fs/root/root.h", "fs/gate/state.h"])
+def test_a_view_that_reaches_past_the_gate_fails(lint, header):
+    tree = {"fs/view/a.c": '#include "fs/gate/gate.h"\n', "fs/gate/gate.h": "", header: ""}
+    lint("gate", tree, 0)
+    report = lint("gate", {"fs/gate/gate.h": f'#include "{header}"\n'}, 1)
+    assert f"fs/view/a.c -> fs/gate/gate.h -> {header}" in report
+
+
+@pytest.mark.parametrize("first, second, back", [
+    ("fs/view/a", "fs/view/b", "fs/view/a"), ("fs/view/a", "fs/view/cache/b", "fs/view/c"),
+])
+def test_a_circle_of_files_or_of_folders_fails(lint, first, second, back):
+    lint("circles", {f"{first}.c": f'#include "{first}.h"\n#include "{second}.h"\n',
+                     f"{first}.h": "", f"{second}.h": "", f"{back}.h": ""}, 0)
+    assert "circle" in lint("circles", {f"{second}.c": f'#include "{back}.h"\n'}, 1)
+
+
 def test_a_module_outside_the_layout_fails(lint):
     assert "no place" in lint("layering", {"fs/new/a.c": ""}, 1)
 

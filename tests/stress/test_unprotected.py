@@ -13,7 +13,7 @@ REMOVALS = [
     ("fs/root/resolve.c", "name, flags | O_NOFOLLOW", "name, flags"),
     ("fs/gate/links.c", "return lead_inside(links, &caller, path, target, answer);",
      "return verbatim(target, answer);"),
-    ("fs/gate/gate.c", "!complete && reaches_host", "false"),
+    ("fs/gate/judge.c", "!complete && reaches_host", "false"),
     ("fs/gate/wall.c", "version < 2", "true"),
 ]
 

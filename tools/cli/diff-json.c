@@ -50,7 +50,8 @@ static void add_item(JsonBuilder *json, const BnReviewItem *item, const BnCompar
     add_side(json, "new", &item->change->new.st);
     bn_json_text(json, "renamed_from", bn_review_renamed_from(item));
     bn_json_bool(json, "seeded", item->change->seeded);
-    bn_json_bool(json, "unknown_name", item->unknown);
+    if (item->unknown)
+        bn_json_bool(json, "unknown_name", true);
     bn_json_text(json, "held", item->held);
     bn_json_text(json, "conflict", item->conflict);
     if (comparison) {

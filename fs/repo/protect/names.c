@@ -26,8 +26,8 @@ static const Row git_rows[] = {
     {{BN_PROTECT_OPTIONS, "options that git will obey"},
      {"rebase-*/strategy", "rebase-apply/apply-opt", "sequencer/opts", "reftable/tables.list",
       "MERGE_RR"}},
-    /* `git init` tries whether it can make a link. */
-    {{BN_PROTECT_NONE, NULL}, {"t??????"}},
+    /* These may be links: `git init` tries to make one, and the lock is judged by its rename. */
+    {{BN_PROTECT_NONE, NULL}, {"t??????", "modules/*/t??????", "config.lock"}},
     {INERT,
      {"objects/*", "refs/*", TREE("logs"), "*.lock", "HEAD", "*_HEAD", "index", "index.stash.*",
       "sharedindex[._]*", "packed-refs", "packed-refs.new", "reftable/*.ref", "reftable/*.temp.*",
