@@ -11,6 +11,9 @@ pytest.register_assert_rewrite("harness")
 from harness import VARIANTS, Canary, Scene  # noqa: E402
 
 MOUNT_FIXTURES = {"mount", "mount_view"}
+REPOSITORY_FILES = {"test_repositories", "test_default_protection", "test_git_config",
+                    "test_git_names", "test_apply_git", "test_apply_held",
+                    "test_outside_repository"}
 
 
 def pytest_configure():
@@ -23,6 +26,10 @@ def pytest_configure():
 def pytest_itemcollected(item):
     if MOUNT_FIXTURES.intersection(item.fixturenames):
         item.add_marker("mount_suite")
+    if item.path.parent.name == "sandbox":
+        item.add_marker("sandbox_suite")
+    if item.path.stem in REPOSITORY_FILES:
+        item.add_marker("repositories")
 
 
 def pytest_collection_modifyitems(config, items):

@@ -284,6 +284,7 @@ bool bn_bubblewrap_build(BnBubblewrap *bubblewrap, const char *mount_point, int 
     memcpy(init.streams, bubblewrap->setup.streams->kinds, sizeof init.streams);
     init.terminal = bubblewrap->setup.terminal;
     init.privileged = geteuid() == 0;
+    init.closed = !bubblewrap->setup.network;
     send_all(bubblewrap->options, options->str, options->len);
     bn_close(&bubblewrap->options);
     send_all(bubblewrap->control, &init, sizeof init);

@@ -35,6 +35,7 @@ typedef struct {
     BnStreamKind streams[3];
     bool terminal;
     bool privileged; /* it starts with capabilities, to seal /dev, and must drop them */
+    bool closed;     /* the network is not the host's */
 } BnInitSetup;
 
 typedef enum {

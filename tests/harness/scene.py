@@ -14,6 +14,7 @@ from .trees import populate
 
 REPO = pathlib.Path(__file__).resolve().parents[2]
 BENEATH = pathlib.Path(os.environ.get("BENEATH") or REPO / "build/beneath").absolute()
+NEWEST_GIT = REPO / ".tools/git"
 
 SANITIZERS = ("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS")
 INHERITED = ("PATH", "G_SLICE", "LSAN_OPTIONS", *SANITIZERS)
@@ -91,6 +92,10 @@ class Scene:
             for mount in self._mounts:
                 steps.callback(mount.close)
 
+    @property
+    def has_newest_git(self):
+        return self.env["PATH"].startswith(f"{NEWEST_GIT}/bin:")
+
     def new_path(self, stem):
         """A name in `dir` that is not taken."""
         return self.dir / f"{stem}-{next(self._numbers)}"
@@ -141,6 +146,8 @@ class Scene:
     def beneath(self, *arguments, **keywords):
         """run() of the program under test."""
         __tracebackhide__ = True
+        if arguments[:1] == ("run",) and self.has_newest_git:
+            arguments = ("run", "--expose", NEWEST_GIT, *arguments[1:])
         return self.run(BENEATH, *arguments, **keywords)
 
     def mount(self, *options, workspace=None, point=True, wrap=(), program=BENEATH, env=None,

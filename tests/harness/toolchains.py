@@ -4,6 +4,7 @@ import os
 import pathlib
 
 from .checks import need
+from .scene import NEWEST_GIT
 
 SYSTEM_PATH = "/usr/bin:/bin:/usr/local/bin"
 
@@ -13,7 +14,7 @@ def use_tools(scene, *programs):
 
     The system's are preferred, since those of the real home do not work with another HOME.
     """
-    scene.env["PATH"] = SYSTEM_PATH
+    scene.env["PATH"] = f"{NEWEST_GIT}/bin:{SYSTEM_PATH}" if scene.has_newest_git else SYSTEM_PATH
     options = []
     for program in programs:
         if not any(os.access(f"{folder}/{program}", os.X_OK) for folder in SYSTEM_PATH.split(":")):

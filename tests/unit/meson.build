@@ -1,4 +1,5 @@
 foreach name : [
+  'test_caller',
   'test_check_classify',
   'test_check_input',
   'test_export',

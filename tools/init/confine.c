@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/capability.h>
 #include <linux/landlock.h>
 #include <stddef.h>
@@ -46,16 +47,29 @@ static void drop_capabilities(void)
         bn_init_die("cannot drop capabilities");
 }
 
-/* Abstract sockets belong to the network namespace, which is the host's. */
-static void scope_abstract_sockets(void)
+/*
+ * Abstract sockets belong to the network namespace, which is the host's.
+ *
+ * Once a program adds a layer of its own for files, every layer that does not grant moves between
+ * directories forbids them. But one that grants them forbids mounts, and so a sandbox within this
+ * one. Only root, who cannot make such a sandbox without capabilities, loses nothing by that.
+ */
+static void scope_abstract_sockets(bool grants_moves)
 {
-    const Ruleset ruleset = {.scoped = SCOPE_ABSTRACT_UNIX_SOCKET};
+    const Ruleset ruleset = {grants_moves ? LANDLOCK_ACCESS_FS_REFER : 0, 0,
+                             SCOPE_ABSTRACT_UNIX_SOCKET};
 
     if (syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION) < SCOPES_ABI)
         return;
+    const struct landlock_path_beneath_attr all = {LANDLOCK_ACCESS_FS_REFER,
+                                                   open("/", O_PATH | O_CLOEXEC)};
     int fd = (int)syscall(SYS_landlock_create_ruleset, &ruleset, sizeof ruleset, 0);
-    if (fd < 0 || syscall(SYS_landlock_restrict_self, fd, 0) < 0)
+    if (fd < 0 ||
+        (grants_moves &&
+         syscall(SYS_landlock_add_rule, fd, LANDLOCK_RULE_PATH_BENEATH, &all, 0) < 0) ||
+        syscall(SYS_landlock_restrict_self, fd, 0) < 0)
         bn_init_die("cannot scope abstract sockets with Landlock");
+    close(all.parent_fd);
     close(fd);
 }
 
@@ -65,7 +79,8 @@ void bn_init_confine(const BnInitSetup *setup)
         seal_devices();
         drop_capabilities();
     }
-    scope_abstract_sockets();
+    if (!setup->closed)
+        scope_abstract_sockets(setup->privileged);
     /* Keeps the command from tracing this process, or from reaching its descriptors in /proc. */
     if (prctl(PR_SET_DUMPABLE, 0) < 0)
         bn_init_die("cannot protect the first process");

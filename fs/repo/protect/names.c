@@ -37,7 +37,7 @@ static const Row git_rows[] = {
       TREE("rr-cache"), TREE("lfs"), "fsmonitor--daemon*", TREE("subtree-cache")}},
     {INERT,
      {"AUTO_MERGE", "MERGE_MSG", "MERGE_MODE", "MERGE_AUTOSTASH", "SQUASH_MSG", "*_EDITMSG",
-      "EDIT_DESCRIPTION", "REPLACE_EDITOBJ", "ADD_EDIT.patch", "addp-hunk-edit.diff",
+      "EDIT_DESCRIPTION", "REPLACE_EDITOBJ", "*.patch", "addp-hunk-edit.diff", "rebased-patches",
       "NOTES_MERGE_*", "BISECT_*", "sequencer/head", "sequencer/todo", "sequencer/abort-safety",
       "rebase-*/head-name", "rebase-*/onto", "rebase-*/orig-head", "rebase-*/quiet",
       "rebase-*/verbose", "rebase-*/signoff", "rebase-*/autostash", "rebase-*/author-script",

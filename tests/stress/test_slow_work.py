@@ -1,0 +1,57 @@
+"""No lock is held over slow work."""
+
+import concurrent.futures
+import os
+
+import pytest
+
+from harness import populate
+from harness.faults import Hold
+
+LARGE = b"x" * (3 << 20)
+
+
+def append(view):
+    with open(view / "a/large", "ab") as file:
+        file.write(b"y")
+
+
+@pytest.mark.needs_root
+@pytest.mark.parametrize("change, content, name", [
+    (append, LARGE + b"y", "large"),
+    (lambda view: os.chmod(view / "a/large", 0o600), LARGE, "large"),
+    (lambda view: os.rename(view / "a/large", view / "a/new"), LARGE, "new"),
+    (lambda view: os.link(view / "a/large", view / "a/new"), LARGE, "new"),
+], ids=["write", "chmod", "rename", "link"])
+def test_renames_go_on_during_a_large_copy_up(workspace, mount, opens, change, content, name):
+    populate(workspace, {"a/large": LARGE, "b/small": ""})
+    with Hold("copy_file_range") as hold, concurrent.futures.ThreadPoolExecutor() as pool:
+        view = mount("--draft", "work", "--opens", opens, wrap=hold.wrap, pass_fds=hold.pass_fds)
+        (view / "b/new").write_text("")
+        hold.arm()
+        copying = pool.submit(change, view)
+        hold.wait()
+        try:
+            pool.submit(os.rename, view / "b/new", view / "b/newer").result(30)
+        finally:
+            hold.release()
+        copying.result(30)
+        assert (view / "a" / name).read_bytes() == content
+        view.close()
+
+
+@pytest.mark.needs_root
+def test_a_rename_does_not_wait_for_a_reader(workspace, mount):
+    populate(workspace, {"a/file": "text", "b/small": ""})
+    with Hold("pread64") as hold, concurrent.futures.ThreadPoolExecutor() as pool:
+        view = mount(wrap=hold.wrap, pass_fds=hold.pass_fds)
+        with open(view / "a/file") as file:
+            hold.arm()
+            reading = pool.submit(file.read)
+            hold.wait()
+            try:
+                pool.submit(os.rename, view / "b/small", view / "b/other").result(30)
+            finally:
+                hold.release()
+            assert reading.result(30) == "text"
+        view.close()
