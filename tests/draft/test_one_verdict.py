@@ -59,7 +59,9 @@ def test_what_a_direct_view_refuses_never_arrives_from_a_draft(scene, workspace,
     need("git")
     rng = random.Random(seed)
     populate(workspace, TREE)
-    scene.sh("git init -q --template=; mkdir .git/hooks; echo x >.git/description")
+    # The config is judged by its content, so it has some that may not be taken away.
+    scene.sh("git init -q --template=; mkdir .git/hooks; echo x >.git/description\n"
+             "git config core.editor one")
     os.link(workspace / "top", scene.dir / "outside")
     rules = "".join(f"{rng.choice(['protect', 'protect', 'deny', 'hide'])} = {pattern}\n"
                     for pattern in rng.sample(PATTERNS, 3))
