@@ -22,6 +22,7 @@ add_project_arguments(
 
 deps = [
   dependency('fuse3', version: '>=3.14', include_type: 'system'),
+  dependency('gio-2.0', version: '>=2.74', include_type: 'system'),
   dependency('glib-2.0', version: '>=2.74', include_type: 'system'),
   dependency('json-glib-1.0', include_type: 'system'),
   # Loaded at its first use; see fs/host/libgit2.h.
@@ -40,6 +41,13 @@ defaults_source = custom_target('default-settings.c',
   capture: true,
 )
 
+fetch_source = custom_target('fetch-script.c',
+  input: 'fs/sandbox/fetch.cjs',
+  output: 'fetch-script.c',
+  command: [find_program('tools/embed'), 'bn_fetch_script', '@INPUT@'],
+  capture: true,
+)
+
 subdir('fs')
 subdir('tools/check')
 subdir('tools/cli')
@@ -49,6 +57,7 @@ core = static_library('beneath',
   fs_sources,
   check_sources,
   defaults_source,
+  fetch_source,
   init_source,
   c_args: get_option('fuzzers') ? ['-fsanitize=fuzzer-no-link'] : [],
   dependencies: deps,

@@ -9,6 +9,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import VARIANTS, Canary, Scene  # noqa: E402
+from harness.internet import Internet  # noqa: E402
 
 MOUNT_FIXTURES = {"mount", "mount_view"}
 REPOSITORY_FILES = {"test_repositories", "test_default_protection", "test_git_config",
@@ -76,6 +77,14 @@ def beneath(scene):
 def mount(scene):
     """mount("--read-only") mounts the workspace; see Scene.mount()."""
     return scene.mount
+
+
+@pytest.fixture
+def internet(scene):
+    """Hosts to call, in network namespaces of the test's own; see harness/internet.py."""
+    made = Internet(scene)
+    yield made
+    made.close()
 
 
 @pytest.fixture

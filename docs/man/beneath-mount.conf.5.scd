@@ -121,6 +121,21 @@ Patterns
 *network* = yes
 	With no, the command reaches no network, and no local service on one.
 
+*allow-host* = _ENTRY_
+	A list. Once it has had an entry, the network is closed but for those it has.
+	An entry is a name, an address, \*._DOMAIN_ for subdomains or \* for any public
+	host; then :_PORT_ or :\*, without which 80 and 443 are meant. @_NAME_ is a set.
+
+*host-port* = _PORT_, *publish* = _PORT_
+	Lists. Loopback ports of the host's to bring into a closed network, and of the
+	sandbox's to show on the host.
+
+*proxy-connections* = 512
+	How many connections the proxy serves at once, those of ports included.
+
+*proxy-timeout* = 60
+	Seconds that it waits for a host to take a call, or for a client to read.
+
 *expose* = _PATH_, *expose-rw* = _PATH_
 	Lists. More host paths: read-only, and writable under no rule or draft.
 
@@ -187,6 +202,11 @@ The first three may also stand in *[check fs-write-escape]* or
 
 *tools.overrides* = _TOOL_ _CLASS_ _ROLE_=_PARAMETER_...
 	A list. A tool's class and parameters, whatever its name and schema suggest.
+
+# [hosts NAME]
+
+Defines the set @_NAME_, or adds to it, with *allow-host* lines. Built in are claude,
+codex, gemini and opencode, with each agent's API and login hosts, and none.
 
 # [profile NAME]
 

@@ -19,7 +19,7 @@ file that has a hard link outside, gets EACCES and a line in the audit log.
 *mount* protects a program that opens the path it was handed, and a host whose
 container binds the view. No filesystem sees a write by absolute path to somewhere
 else; *run* stops that too, and holds against a hostile program's file access.
-Network services stay reachable unless *--no-network* is given.
+Network services stay reachable unless *--allow-host* or *--no-network* is given.
 
 Writes go straight to the workspace, or with *--draft* to a _draft_: a named
 copy-on-write layer, which is reviewed and then applied or discarded.
@@ -36,6 +36,20 @@ dot-names are private. Takes the options for rules, views and drafts, and:
 
 *--no-network*
 	Cut the command off from the network.
+
+*--allow-host* _NAME_[:_PORT_]
+	Close the network but for this host, which is reached through a proxy.
+	Without a port, 80 and 443 are meant. \*._DOMAIN_ covers subdomains, and
+	@_NAME_ is a set, such as @claude; see *beneath-mount.conf*(5). Uploads to an
+	allowed host and domain fronting are not stopped.
+
+*--host-port* _PORT_, *--publish* _PORT_
+	In a closed network, bring a loopback port of the host's inside, or show one
+	of the sandbox's on the host's loopback.
+
+*--proxy-connections* _N_, *--proxy-timeout* _SECONDS_
+	How many connections the proxy serves at once; how long it waits for a host
+	to take a call, or for a client to read.
 
 *--expose* _PATH_, *--expose-rw* _PATH_
 	Show a host path: read-only, or writable and under no rule.
@@ -107,12 +121,26 @@ Shows what was refused in the workspace.
 *-f*, *--follow*
 	Go on as records arrive.
 
+*--hosts*
+	List the hosts that were reached or refused under an allow-list.
+
 ## why
 
 *beneath why* [_OPTION_...] _PATH_
 
 Says what reading and writing _PATH_ would get, which rule or link decides, and the
 setting that changes it. Takes the options for rules.
+
+*--host*
+	The argument is _NAME_[:_PORT_] or a URL. Says whether a new run, and each
+	running one, may call it. Takes *--allow-host* and *--no-network*.
+
+## allow
+
+*beneath allow* [_OPTION_...] _NAME_[:_PORT_]...
+
+Adds hosts to the allow-lists of the workspace's running sandboxes, until they end.
+It works only from outside a sandbox.
 
 ## doctor
 

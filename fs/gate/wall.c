@@ -26,7 +26,8 @@ static int allow(int rules, const BnRoot *root, uint64_t access)
                 : 0;
 }
 
-int bn_wall_raise(const GPtrArray *gates, const BnAudit *audit)
+/* Either array may be NULL. */
+static int raise_wall(const GPtrArray *gates, const GPtrArray *readable, const BnAudit *audit)
 {
     long version = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
     if (version < 2)
@@ -42,7 +43,9 @@ int bn_wall_raise(const GPtrArray *gates, const BnAudit *audit)
 
     uint64_t all = handled.handled_access_fs & ~LANDLOCK_ACCESS_FS_EXECUTE;
     int result = allow(rules, audit ? bn_audit_dir(audit) : NULL, ACCESS_LOG & all);
-    for (guint i = 0; result == 0 && i < gates->len; i++) {
+    for (guint i = 0; result == 0 && readable && i < readable->len; i++)
+        result = allow(rules, readable->pdata[i], ACCESS_READ);
+    for (guint i = 0; result == 0 && gates && i < gates->len; i++) {
         const BnGate *gate = gates->pdata[i];
         result = allow(rules, gate->store->shown, ACCESS_READ);
         if (result == 0)
@@ -55,4 +58,14 @@ int bn_wall_raise(const GPtrArray *gates, const BnAudit *audit)
     if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
         return bn_errno();
     return bn_check(syscall(SYS_landlock_restrict_self, rules, 0));
+}
+
+int bn_wall_raise(const GPtrArray *gates, const BnAudit *audit)
+{
+    return raise_wall(gates, NULL, audit);
+}
+
+int bn_wall_raise_for_reading(const GPtrArray *roots, const BnAudit *audit)
+{
+    return raise_wall(NULL, roots, audit);
 }

@@ -13,3 +13,6 @@
  * has no Landlock that would do, or a negative errno.
  */
 int bn_wall_raise(const GPtrArray *gates, const BnAudit *audit);
+
+/* The same for a process that serves no store, and may read beneath `roots` (BnRoot). */
+int bn_wall_raise_for_reading(const GPtrArray *roots, const BnAudit *audit);

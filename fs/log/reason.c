@@ -18,6 +18,9 @@ const char *bn_reason_word(BnReason reason)
         [BN_REASON_TRACKED] = "tracked",
         [BN_REASON_NEW_REPOSITORY] = "new-repository",
         [BN_REASON_UNKNOWN_NAME] = "unknown-name",
+        [BN_REASON_ALLOW_HOST] = "allow-host",
+        [BN_REASON_ADDRESS] = "address",
+        [BN_REASON_PROXY] = "proxy",
     };
 
     return words[reason];

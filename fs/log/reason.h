@@ -20,11 +20,16 @@ typedef enum {
     BN_REASON_TRACKED,        /* protected, but that the file is tracked: allowed and noted */
     BN_REASON_NEW_REPOSITORY, /* the host would run it, but the view made it: noted */
     BN_REASON_UNKNOWN_NAME,   /* in a repository's directory, where it may mean anything: noted */
+    BN_REASON_ALLOW_HOST,     /* a host is on the allow-list, or is not */
+    BN_REASON_ADDRESS,        /* an allowed host leads to an address that is not dialled */
+    BN_REASON_PROXY,          /* a request to the proxy is malformed, or past a limit */
 } BnReason;
 
 /* Details that readers of the log go by. */
 #define BN_DETAIL_INSPECT "stat or exec"
 #define BN_DETAIL_WORKTREE "another worktree's record"
+/* The operation of a call to a host. Its path is HOST:PORT. */
+#define BN_OPERATION_CONNECT "connect"
 
 /* The reason as logs and JSON spell it: "protect", "outward-link", ... */
 const char *bn_reason_word(BnReason reason);

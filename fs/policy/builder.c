@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "fs/base/error.h"
+#include "fs/policy/hosts.h"
 #include "fs/policy/pattern.h"
 #include "fs/policy/value.h"
 
@@ -60,6 +61,8 @@ static BnSettings *settings_new(void)
             *(GPtrArray **)field_of(settings, key) =
                 g_ptr_array_new_null_terminated(1, g_free, true);
     }
+    settings->host_sets =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
     settings->check_lines = g_ptr_array_new_with_free_func(check_line_free);
     return settings;
 }
@@ -76,6 +79,8 @@ void bn_settings_free(BnSettings *settings)
         else if (key->type == BN_KEY_TEXT || key->type == BN_KEY_NAME || key->type == BN_KEY_PATH)
             g_free(*(char **)field_of(settings, key));
     }
+    g_hash_table_unref(settings->host_sets);
+    g_clear_pointer(&settings->hosts, g_ptr_array_unref);
     g_ptr_array_unref(settings->check_lines);
     g_free(settings->config_path);
     g_free(settings);
@@ -136,6 +141,13 @@ static bool check_variable(const char *text, GError **error)
     return true;
 }
 
+static char *read_port(const char *text, GError **error)
+{
+    unsigned port;
+
+    return bn_value_number(text, 1, UINT16_MAX, &port, error) ? g_strdup_printf("%u", port) : NULL;
+}
+
 static char *read_string(const BnAssignment *assignment, GError **error)
 {
     const char *text = assignment->value;
@@ -148,6 +160,10 @@ static char *read_string(const BnAssignment *assignment, GError **error)
         return check_name(text, error) ? g_strdup(text) : NULL;
     case BN_KEY_ENV:
         return check_variable(text, error) ? g_strdup(text) : NULL;
+    case BN_KEY_HOSTS:
+        return bn_hosts_spell(text, error);
+    case BN_KEY_PORTS:
+        return read_port(text, error);
     case BN_KEY_PATTERNS:
         return check_pattern(text, error) ? g_strdup(text) : NULL;
     default:
@@ -211,6 +227,37 @@ bool bn_builder_assign(BnBuilder *builder, const BnAssignment *assignment, GErro
     }
 }
 
+bool bn_builder_assign_to_set(BnBuilder *builder, const char *name, const BnAssignment *assignment,
+                              GError **error)
+{
+    g_autofree char *id = g_strconcat("@", name, NULL);
+    GPtrArray *members = g_hash_table_lookup(builder->settings->host_sets, id);
+    guint position;
+
+    if (!check_name(name, error))
+        return false;
+    if (!members) {
+        members = g_ptr_array_new_with_free_func(g_free);
+        g_hash_table_insert(builder->settings->host_sets, g_steal_pointer(&id), members);
+    }
+    if (!assignment || !*assignment->value)
+        return true;
+
+    g_autofree char *value = read_string(assignment, error);
+    if (!value)
+        return false;
+    bool present = g_ptr_array_find_with_equal_func(members, value, g_str_equal, &position);
+    if (assignment->removes && !present)
+        return bn_fail(error, "\"%.200s\" is not in the set, so it cannot be taken out", value);
+    if (assignment->removes)
+        g_ptr_array_remove_index(members, position);
+    else if (members->len >= BN_HOSTS_MAX)
+        return bn_fail(error, "a set holds at most %d entries", BN_HOSTS_MAX);
+    else if (!present)
+        g_ptr_array_add(members, g_steal_pointer(&value));
+    return true;
+}
+
 void bn_builder_add_check_line(BnBuilder *builder, const BnSettingLine *line)
 {
     BnSettingLine *copy = g_new(BnSettingLine, 1);
@@ -218,6 +265,20 @@ void bn_builder_add_check_line(BnBuilder *builder, const BnSettingLine *line)
     *copy = (BnSettingLine){g_strdup(line->section), g_strdup(line->key), g_strdup(line->value),
                             g_strdup(line->origin)};
     g_ptr_array_add(builder->settings->check_lines, copy);
+}
+
+/* Even an entry that was dropped makes the list, so that taking out the last one opens nothing. */
+static bool add_host(BnSettings *settings, const Item *item, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+
+    if (!settings->hosts)
+        settings->hosts = bn_hosts_new();
+    if (item->dropped ||
+        bn_hosts_add(settings->hosts, item->value, item->origin, settings->host_sets, &cause))
+        return true;
+    return (item->origin[0] == '-' ? bn_fail_usage : bn_fail)(error, "%s: %s", item->origin,
+                                                              cause->message);
 }
 
 BnSettings *bn_builder_finish(BnBuilder *builder, BnOpensMode auto_opens, GError **error)
@@ -228,6 +289,8 @@ BnSettings *bn_builder_finish(BnBuilder *builder, BnOpensMode auto_opens, GError
         Item *item = builder->items->pdata[i];
         void *field = field_of(settings, item->key);
 
+        if (item->key->type == BN_KEY_HOSTS && !add_host(settings, item, error))
+            return NULL;
         if (item->dropped)
             continue;
         if (item->key->type != BN_KEY_PATTERNS) {

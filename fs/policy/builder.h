@@ -20,6 +20,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(BnBuilder, bn_builder_free)
 
 /* A list grows, and anything else is replaced. An empty value adds nothing, or unsets. */
 bool bn_builder_assign(BnBuilder *builder, const BnAssignment *assignment, GError **error);
+/* Defines the set of hosts `name`. `assignment`, unless NULL, adds an entry or takes one out. */
+bool bn_builder_assign_to_set(BnBuilder *builder, const char *name, const BnAssignment *assignment,
+                              GError **error);
 void bn_builder_add_check_line(BnBuilder *builder, const BnSettingLine *line);
 
 /* Call once. `opens = auto` comes to mean `auto_opens`. */

@@ -15,6 +15,7 @@ enum {
     SEEDS = BN_GROUP_SEEDS,
     MOUNT = BN_GROUP_MOUNT,
     RUN = BN_GROUP_RUN,
+    HOSTS = BN_GROUP_HOSTS,
 };
 
 const BnKey bn_keys[] = {
@@ -59,8 +60,18 @@ const BnKey bn_keys[] = {
     {KEY("seen-at", "mount", MOUNT, PATHS, seen_at), .argument = "PATH",
      .help = "Where a container binds the view"},
 
-    {KEY("network", "run", RUN, SWITCH, network), .argument = NULL,
+    {KEY("network", "run", RUN | HOSTS, SWITCH, network), .argument = NULL,
      .help = "Cut the command off from the network", .on_by_default = true},
+    {KEY("allow-host", "run", RUN | HOSTS, HOSTS, allow_host), .argument = "NAME[:PORT]",
+     .help = "Close the network but for this host, or @SET"},
+    {KEY("host-port", "run", RUN, PORTS, host_ports), .argument = "PORT",
+     .help = "Bring a loopback port of the host's inside"},
+    {KEY("publish", "run", RUN, PORTS, published_ports), .argument = "PORT",
+     .help = "Show a port of the sandbox's on the host's loopback"},
+    {KEY("proxy-connections", "run", RUN, NUMBER, proxy_connections), .argument = "N",
+     .help = "How many connections the proxy serves at once", .min = 1, .max = 10000},
+    {KEY("proxy-timeout", "run", RUN, NUMBER, proxy_timeout), .argument = "SECONDS",
+     .help = "How long the proxy waits for a stalled client", .min = 1, .max = 86400},
     {KEY("expose", "run", RUN, PATHS, expose), .argument = "PATH",
      .help = "Show a host path, read-only"},
     {KEY("expose-rw", "run", RUN, PATHS, expose_rw), .argument = "PATH",
@@ -115,5 +126,5 @@ const BnKey *bn_key_find(const char *name)
 bool bn_key_is_list(const BnKey *key)
 {
     return key->type == BN_KEY_TEXTS || key->type == BN_KEY_PATHS || key->type == BN_KEY_ENV ||
-           key->type == BN_KEY_PATTERNS;
+           key->type == BN_KEY_HOSTS || key->type == BN_KEY_PORTS || key->type == BN_KEY_PATTERNS;
 }

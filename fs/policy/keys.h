@@ -16,6 +16,8 @@ typedef enum {
     BN_KEY_TEXTS,    /* GPtrArray * */
     BN_KEY_PATHS,    /* GPtrArray *, made absolute */
     BN_KEY_ENV,      /* GPtrArray * of NAME or NAME=VALUE */
+    BN_KEY_HOSTS,    /* GPtrArray * of entries, as in fs/policy/hosts.h */
+    BN_KEY_PORTS,    /* GPtrArray * of decimal numbers */
     BN_KEY_PATTERNS, /* BnRules * */
 } BnKeyType;
 
@@ -26,6 +28,7 @@ typedef enum {
     BN_GROUP_SEEDS = 1 << 2,
     BN_GROUP_MOUNT = 1 << 3,
     BN_GROUP_RUN = 1 << 4,
+    BN_GROUP_HOSTS = 1 << 5,
 } BnKeyGroup;
 
 typedef struct {

@@ -10,6 +10,7 @@
 
 #define FORMAT_VERSION "1"
 #define PROFILE "profile "
+#define HOSTS "hosts "
 
 typedef struct {
     GPtrArray *lines; /* BnIniLine */
@@ -26,6 +27,11 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Layer, layer_clear)
 static const char *profile_of(const BnIniLine *line)
 {
     return g_str_has_prefix(line->section, PROFILE) ? line->section + strlen(PROFILE) : NULL;
+}
+
+static const char *set_of(const BnIniLine *line)
+{
+    return g_str_has_prefix(line->section, HOSTS) ? line->section + strlen(HOSTS) : NULL;
 }
 
 static bool is_for_checker(const BnIniLine *line)
@@ -63,7 +69,10 @@ static bool check_section(const BnIniLine *line, GError **error)
 
     if (strcmp(line->section, "profile") == 0)
         return bn_fail(error, "a profile needs a name: [profile NAME]");
-    return profile_of(line) || is_for_checker(line) || g_strv_contains(sections, line->section) ||
+    if (strcmp(line->section, "hosts") == 0)
+        return bn_fail(error, "a set of hosts needs a name: [hosts NAME]");
+    return profile_of(line) || set_of(line) || is_for_checker(line) ||
+           g_strv_contains(sections, line->section) ||
            fail_unknown(error, "section", line->section, sections);
 }
 
@@ -79,6 +88,8 @@ static bool check_key(const BnIniLine *line, const BnKey *key, GError **error)
     }
     if (!key->section)
         return bn_fail(error, "%s is no key; give --%s on the command line", key->name, key->name);
+    if (set_of(line))
+        return key->type == BN_KEY_HOSTS || bn_fail(error, "a set holds only allow-host");
     if (*line->section && !profile_of(line) && strcmp(line->section, key->section) != 0)
         return bn_fail(error, "%s belongs in [%s], not [%s]", key->name, key->section,
                        line->section);
@@ -159,13 +170,26 @@ static bool assign_line(BnBuilder *builder, const Layer *layer, const BnIniLine 
     return false;
 }
 
+static bool assign_to_set(BnBuilder *builder, const BnIniLine *line, GError **error)
+{
+    BnAssignment assignment = {line->key ? key_of(line) : NULL, line->value, line->origin, NULL,
+                               line->removes};
+
+    if (bn_builder_assign_to_set(builder, set_of(line), line->key ? &assignment : NULL, error))
+        return true;
+    g_prefix_error(error, "%s: ", line->origin);
+    return false;
+}
+
 /* Applies the lines of one profile, or with NULL those outside any. */
 static bool apply_layer(BnBuilder *builder, const Layer *layer, const char *profile, GError **error)
 {
     for (unsigned i = 0; i < layer->lines->len; i++) {
         const BnIniLine *line = layer->lines->pdata[i];
 
-        if (!line->key || g_strcmp0(profile_of(line), profile) != 0)
+        if (set_of(line) && !profile && !assign_to_set(builder, line, error))
+            return false;
+        if (!line->key || set_of(line) || g_strcmp0(profile_of(line), profile) != 0)
             continue;
         if (is_for_checker(line)) {
             g_autofree char *key = g_ascii_strdown(line->key, -1);

@@ -63,6 +63,15 @@ typedef struct {
     bool clear_env;
     GPtrArray *env; /* NAME or NAME=VALUE */
 
+    /* Of run's network. */
+    GPtrArray *allow_host; /* the entries, sets among them */
+    GHashTable *host_sets; /* "@NAME" -> an array of entries */
+    GPtrArray *hosts;      /* BnHostRule; NULL, unlike an empty one, if there is no allow-list */
+    GPtrArray *host_ports;
+    GPtrArray *published_ports;
+    unsigned proxy_connections;
+    unsigned proxy_timeout; /* seconds */
+
     /* Drafts. All but the quota are flags only. */
     uint64_t quota; /* bytes; 0 for none */
     char *draft;

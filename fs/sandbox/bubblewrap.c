@@ -191,6 +191,8 @@ static GArray *open_descriptors(BnBubblewrap *bubblewrap)
         [STDERR_FILENO] = connect_to(SOCK_STREAM, &bubblewrap->complaints),
         [BN_INIT_FD_CONTROL] = connect_to(SOCK_SEQPACKET, &bubblewrap->control),
         [BN_INIT_FD_ENVIRONMENT] = environment_fd(setup->environment),
+        [BN_INIT_FD_SOCKETS] =
+            setup->proxy < 0 ? data_fd("", 0) : bn_check(fcntl(setup->proxy, F_DUPFD_CLOEXEC, 0)),
         [FD_OPTIONS] = connect_to(SOCK_STREAM, &bubblewrap->options),
         [FD_FILTER] = bn_sandbox_filter(setup->network),
         [FD_INIT] = data_fd(bn_init_image, bn_init_image_size),
@@ -285,6 +287,7 @@ bool bn_bubblewrap_build(BnBubblewrap *bubblewrap, const char *mount_point, int 
     init.terminal = bubblewrap->setup.terminal;
     init.privileged = geteuid() == 0;
     init.closed = !bubblewrap->setup.network;
+    init.proxied = bubblewrap->setup.proxy >= 0;
     send_all(bubblewrap->options, options->str, options->len);
     bn_close(&bubblewrap->options);
     send_all(bubblewrap->control, &init, sizeof init);

@@ -10,7 +10,8 @@ typedef struct {
     const BnStreams *streams;
     char *const *command;
     char *const *environment;
-    bool network;
+    bool network; /* the host's */
+    int proxy;    /* the first process's socket to the proxy, or -1; borrowed */
     bool terminal;
 } BnBubblewrapSetup;
 

@@ -28,21 +28,44 @@ static int add_companion_architecture(scmp_filter_ctx filter)
     }
 }
 
+/* A virtual machine's line to its host belongs to no network namespace. */
+static int refuse_vsock(scmp_filter_ctx filter)
+{
+    return refuse_argument(filter, EAFNOSUPPORT, SCMP_SYS(socket), 0, AF_VSOCK);
+}
+
+/*
+ * A rule holds for the architectures that were added before it. For 32-bit x86 this one would
+ * refuse every socket, so the first process sees to those programs; see tools/init/socketcall.c.
+ */
+static int add_architectures_without_vsock(scmp_filter_ctx filter)
+{
+    bool is_x86 = seccomp_arch_native() == SCMP_ARCH_X86_64;
+    int result = is_x86 ? refuse_vsock(filter) : add_companion_architecture(filter);
+
+    if (result < 0)
+        return result;
+    return is_x86 ? add_companion_architecture(filter) : refuse_vsock(filter);
+}
+
 static int add_rules(scmp_filter_ctx filter, bool network)
 {
     /* The session's keyring is inherited, and holds Kerberos tickets and the like. */
     const int keyring_calls[] = {SCMP_SYS(add_key), SCMP_SYS(keyctl), SCMP_SYS(request_key)};
     /* These type into a terminal. */
     const uint32_t requests[] = {TIOCSTI, TIOCLINUX};
-    int result = add_companion_architecture(filter);
+    /* What a ring does passes no filter, and it can make sockets. Programs do without one. */
+    const int ring_calls[] = {SCMP_SYS(io_uring_setup), SCMP_SYS(io_uring_enter),
+                              SCMP_SYS(io_uring_register)};
+    int result =
+        network ? add_companion_architecture(filter) : add_architectures_without_vsock(filter);
 
     for (size_t i = 0; i < G_N_ELEMENTS(keyring_calls) && result == 0; i++)
         result = seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), keyring_calls[i], 0);
     for (size_t i = 0; i < G_N_ELEMENTS(requests) && result == 0; i++)
         result = refuse_argument(filter, EPERM, SCMP_SYS(ioctl), 1, requests[i]);
-    /* A virtual machine's line to its host belongs to no network namespace. */
-    if (!network && result == 0)
-        result = refuse_argument(filter, EAFNOSUPPORT, SCMP_SYS(socket), 0, AF_VSOCK);
+    for (size_t i = 0; i < G_N_ELEMENTS(ring_calls) && !network && result == 0; i++)
+        result = seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), ring_calls[i], 0);
     return result;
 }
 

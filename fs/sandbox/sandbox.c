@@ -7,6 +7,7 @@
 #include "fs/sandbox/bubblewrap.h"
 #include "fs/sandbox/daemon.h"
 #include "fs/sandbox/environment.h"
+#include "fs/sandbox/network.h"
 #include "fs/sandbox/plan.h"
 #include "fs/sandbox/supervisor.h"
 
@@ -29,7 +30,8 @@ static bool supervise(BnBubblewrap *bubblewrap, BnDaemon *daemon, BnTerminal *te
 }
 
 /* When this returns, the sandbox's processes are gone and the terminal is as it was. */
-static bool run_on(BnDaemon *daemon, BnBubblewrapSetup *setup, BnRunResult *outcome, GError **error)
+static bool run_on(BnDaemon *daemon, BnNetwork *network, BnBubblewrapSetup *setup,
+                   BnRunResult *outcome, GError **error)
 {
     g_autoptr(BnTerminal) terminal = bn_terminal_open(setup->streams);
     int master = -1;
@@ -41,7 +43,8 @@ static bool run_on(BnDaemon *daemon, BnBubblewrapSetup *setup, BnRunResult *outc
         return false;
     if (terminal)
         bn_terminal_attach(terminal, master);
-    return supervise(bubblewrap, daemon, terminal, outcome, error);
+    return bn_network_await(network, error) &&
+           supervise(bubblewrap, daemon, terminal, outcome, error);
 }
 
 bool bn_sandbox_run(const char *named, const BnSettings *settings, char *const *command,
@@ -60,17 +63,22 @@ bool bn_sandbox_run(const char *named, const BnSettings *settings, char *const *
         return false;
 
     g_auto(GStrv) environment = bn_sandbox_environment(workspace, settings, map);
+    g_autoptr(BnNetwork) network = bn_network_start(workspace, settings, map, &environment, error);
+    if (!network)
+        return false;
     BnBubblewrapSetup setup = {
         .workspace = workspace->path,
         .map = map,
         .streams = &streams,
         .command = command,
         .environment = environment,
-        .network = settings->network,
+        .network = bn_network_is_open(settings),
+        .proxy = bn_network_init_socket(network),
     };
-    bool ran = run_on(daemon, &setup, outcome, error);
+    bool ran = run_on(daemon, network, &setup, outcome, error);
     outcome->seed_refused = daemon->seed_refused;
     outcome->closing = bn_daemon_finish(daemon);
+    bn_network_finish(network, &outcome->closing);
     /* The command may have ended first, and only because its files were gone. */
     if (ran && daemon->killed_by)
         return bn_fail(error, "the filesystem's daemon died: %s", g_strsignal(daemon->killed_by));

@@ -144,14 +144,19 @@ def test_the_command_has_no_privileges(scene):
 
 
 def test_keyrings_are_closed_and_without_a_network_so_is_vsock(scene):
-    result = python_inside(scene, """
+    program = """
 import ctypes, errno, socket
 libc = ctypes.CDLL(None, use_errno=True)
 keyctl = ctypes.CDLL("libseccomp.so.2").seccomp_syscall_resolve_name(b"keyctl")
-for call in lambda: libc.syscall(keyctl, 0, -1, 0), lambda: libc.socket(socket.AF_VSOCK, 1, 0):
-    print(call(), errno.errorcode[ctypes.get_errno()])
-""", "--no-network")
+for call in lambda: libc.syscall(keyctl, 0, -1, 1), lambda: libc.socket(socket.AF_VSOCK, 1, 0):
+    print(*((-1, errno.errorcode[ctypes.get_errno()]) if call() < 0 else ["made"]))
+"""
+    result = python_inside(scene, program, "--no-network")
     assert result.stdout == "-1 ENOSYS\n-1 EAFNOSUPPORT\n"
+
+    keyring, vsock = scene.run("/usr/bin/python3", "-c", program).stdout.splitlines()
+    assert keyring == "made"
+    assert vsock == "made" or not os.path.exists("/dev/vsock")
 
 
 def test_it_has_its_own_processes_and_ipc(scene):

@@ -4,6 +4,7 @@ foreach name : [
   'test_check_input',
   'test_export',
   'test_map',
+  'test_network',
   'test_patterns',
   'test_receipt',
   'test_redact',

@@ -18,6 +18,7 @@ typedef enum {
     BN_TAKES_WORKSPACE = 1 << 6, /* -C DIR; brings no settings */
     BN_TAKES_JSON = 1 << 7,      /* --json; brings no settings */
     BN_TAKES_COMMAND = 1 << 8,   /* options end at the first argument that is none */
+    BN_TAKES_HOSTS = 1 << 9,     /* --allow-host and --no-network */
 } BnTakes;
 
 typedef struct {
@@ -45,6 +46,7 @@ typedef struct {
 int bn_cli_report(const GError *error);
 
 /* Each is defined in the file of its name. */
+extern const BnVerb bn_verb_allow;
 extern const BnVerb bn_verb_apply, bn_verb_check, bn_verb_diff, bn_verb_discard, bn_verb_doctor,
     bn_verb_export, bn_verb_list, bn_verb_log, bn_verb_mount, bn_verb_run, bn_verb_seed,
     bn_verb_undo, bn_verb_unmount, bn_verb_why;

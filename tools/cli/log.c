@@ -7,6 +7,7 @@
 #include "fs/log/records.h"
 #include "tools/cli/cli.h"
 #include "tools/cli/current.h"
+#include "tools/cli/hosts.h"
 
 enum {
     FOLLOW_MILLISECONDS = 100
@@ -14,11 +15,14 @@ enum {
 
 static struct {
     gboolean follow;
+    gboolean hosts;
     char *log;
 } given;
 
 static const GOptionEntry options[] = {
     {"follow", 'f', 0, G_OPTION_ARG_NONE, &given.follow, "Go on printing records as they come",
+     NULL},
+    {"hosts", 0, 0, G_OPTION_ARG_NONE, &given.hosts, "List the hosts that were reached or refused",
      NULL},
     {"log", 0, 0, G_OPTION_ARG_FILENAME, &given.log, "Read FILE, not the workspace's own log",
      "FILE"},
@@ -110,13 +114,20 @@ static char *log_path(const BnCall *call, GError **error)
 static int run(const BnCall *call)
 {
     g_autoptr(GError) error = NULL;
+
+    if (given.hosts && given.follow) {
+        bn_fail_usage(&error, "--hosts sums up the log as it is, and so cannot --follow it");
+        return bn_cli_report(error);
+    }
     g_autofree char *path = log_path(call, &error);
     if (!path)
         return bn_cli_report(error);
 
     g_autoptr(BnRecords) records = bn_records_new(path);
-    bool any = false;
-    while (true) {
+    bool any = given.hosts;
+    if (given.hosts)
+        bn_cli_list_hosts(records, call->json, &error);
+    while (!given.hosts) {
         g_autoptr(JsonObject) record = bn_records_next(records, &error);
 
         if (record) {
@@ -141,7 +152,7 @@ const BnVerb bn_verb_log = {
     .name = "log",
     .arguments = "",
     .summary = "Show what was refused in this workspace",
-    .example = "beneath log\nbeneath log --follow --json",
+    .example = "beneath log\nbeneath log --follow --json\nbeneath log --hosts",
     .takes = BN_TAKES_CONFIG | BN_TAKES_WORKSPACE | BN_TAKES_JSON,
     .options = options,
     .run = run,

@@ -1,4 +1,5 @@
 cli_sources = files(
+  'allow.c',
   'apply.c',
   'check.c',
   'cli.c',
@@ -14,6 +15,7 @@ cli_sources = files(
   'export.c',
   'fstab.c',
   'help.c',
+  'hosts.c',
   'list.c',
   'log.c',
   'main.c',

@@ -15,6 +15,7 @@ static unsigned groups_of(BnTakes takes)
     return (takes & BN_TAKES_RULES ? BN_GROUP_RULES : 0) |
            (takes & BN_TAKES_DRAFT ? BN_GROUP_DRAFT : 0) |
            (takes & BN_TAKES_SEEDS ? BN_GROUP_SEEDS : 0) |
+           (takes & BN_TAKES_HOSTS ? BN_GROUP_HOSTS : 0) |
            (takes & BN_TAKES_MOUNT ? BN_GROUP_MOUNT : 0) |
            (takes & BN_TAKES_RUN ? BN_GROUP_RUN : 0);
 }

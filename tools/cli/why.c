@@ -11,6 +11,15 @@
 #include "fs/repo/protect/names.h"
 #include "tools/cli/cli.h"
 #include "tools/cli/current.h"
+#include "tools/cli/hosts.h"
+
+static gboolean given_host;
+
+static const GOptionEntry options[] = {
+    {"host", 0, 0, G_OPTION_ARG_NONE, &given_host,
+     "The argument is NAME[:PORT] or a URL, not a path", NULL},
+    G_OPTION_ENTRY_NULL,
+};
 
 /* The gate's part in an outcome, for people. */
 typedef struct {
@@ -174,6 +183,15 @@ static char *asked_path(const BnCall *call, const BnWorkspace *workspace)
     return bn_cli_unview(path);
 }
 
+static bool asks_for_host(const BnCall *call, const BnWorkspace *workspace)
+{
+    g_autofree char *path = asked_path(call, workspace);
+    struct stat st;
+
+    return given_host || (!call->settings->draft && bn_host_stat(path, false, &st) == -ENOENT &&
+                          bn_cli_means_host(call, workspace));
+}
+
 static int run(const BnCall *call)
 {
     g_autoptr(GError) error = NULL;
@@ -183,6 +201,9 @@ static int run(const BnCall *call)
         return bn_cli_report(error);
     }
     g_autoptr(BnWorkspace) workspace = bn_cli_current_workspace(call->workspace, &error);
+    if (workspace && asks_for_host(call, workspace))
+        return bn_cli_explain_host(call, workspace);
+
     g_auto(BnBacking) backing = {0};
     if (workspace)
         backing = bn_draft_prepare_to_read(workspace, call->settings->draft, &error);
@@ -203,9 +224,11 @@ static int run(const BnCall *call)
 const BnVerb bn_verb_why = {
     .name = "why",
     .arguments = "PATH",
-    .summary = "Explain what reading and writing a path would get",
-    .example = "beneath why .git/hooks/pre-commit\nbeneath why --deny '*.pem' --json keys/a.pem",
-    .takes = BN_TAKES_RULES | BN_TAKES_DRAFT | BN_TAKES_WORKSPACE | BN_TAKES_JSON,
+    .summary = "Explain what reading and writing a path, or calling a host, would get",
+    .example = "beneath why .git/hooks/pre-commit\nbeneath why --deny '*.pem' --json keys/a.pem\n"
+               "beneath why --host example.org:443",
+    .takes = BN_TAKES_RULES | BN_TAKES_DRAFT | BN_TAKES_HOSTS | BN_TAKES_WORKSPACE | BN_TAKES_JSON,
+    .options = options,
     .min_args = 1,
     .max_args = 1,
     .run = run,

@@ -12,6 +12,16 @@ _Noreturn void bn_init_die(const char *what);
 /* Takes away what bubblewrap has no option for. */
 void bn_init_confine(const BnInitSetup *setup);
 
+/*
+ * Keeps 32-bit x86 programs from making a vsock. Returns -1, or a descriptor that is readable when
+ * one of them waits for bn_init_answer_socketcall().
+ */
+int bn_init_watch_socketcall(void);
+void bn_init_answer_socketcall(int listener);
+
+/* The whole of this program when ssh starts it; see BN_INIT_TUNNEL. Returns the exit status. */
+int bn_init_tunnel(const char *proxy_port, const char *host, const char *port);
+
 typedef struct {
     int master; /* of the controlling terminal; -1 if there is none */
     int slave;

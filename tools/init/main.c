@@ -20,6 +20,8 @@ typedef struct {
     BnInitStreams streams;
     sigset_t original_mask;
     pid_t command;
+    int proxy; /* each -1 if there is none */
+    int socketcall;
 } Init;
 
 void bn_init_die(const char *what)
@@ -29,7 +31,7 @@ void bn_init_die(const char *what)
 }
 
 /* `fd` goes along unless it is -1. A supervisor that is gone is noticed at the next read. */
-static void send_message(BnMessageKind kind, int value, int fd)
+static void send_message(int to, BnMessageKind kind, int value, int fd)
 {
     BnMessage message = {.kind = kind, .value = value};
     struct iovec data = {.iov_base = &message, .iov_len = sizeof message};
@@ -44,7 +46,7 @@ static void send_message(BnMessageKind kind, int value, int fd)
             .cmsg_len = CMSG_LEN(sizeof fd), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
         memcpy(CMSG_DATA(rights), &fd, sizeof fd);
     }
-    sendmsg(BN_INIT_FD_CONTROL, &header, MSG_NOSIGNAL);
+    sendmsg(to, &header, MSG_NOSIGNAL);
 }
 
 /* Without a supervisor this process exits, and the kernel kills all others in the sandbox. */
@@ -85,7 +87,7 @@ static _Noreturn void become_command(const Init *init, char **argv, bool foregro
     sigprocmask(SIG_SETMASK, &init->original_mask, NULL);
     execvp(argv[0], argv);
     int cause = errno;
-    send_message(BN_MESSAGE_EXEC_FAILED, cause, -1);
+    send_message(BN_INIT_FD_CONTROL, BN_MESSAGE_EXEC_FAILED, cause, -1);
     _exit(cause == ENOENT ? 127 : 126);
 }
 
@@ -129,25 +131,61 @@ static bool reap(const Init *init, int signals)
     while ((pid = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED)) > 0) {
         if (pid != init->command)
             continue;
-        send_message(BN_MESSAGE_STATUS, status, -1);
+        send_message(BN_INIT_FD_CONTROL, BN_MESSAGE_STATUS, status, -1);
         if (WIFEXITED(status) || WIFSIGNALED(status))
             return true;
     }
     return false;
 }
 
-static void watch_command(const Init *init, int signals)
+static void make_socket_for_proxy(Init *init)
 {
-    struct pollfd fds[] = {{.fd = BN_INIT_FD_CONTROL, .events = POLLIN},
-                           {.fd = signals, .events = POLLIN}};
+    BnMessage message;
 
-    for (;;) {
+    if (recv(init->proxy, &message, sizeof message, 0) != sizeof message) {
+        init->proxy = -1;
+        return;
+    }
+    int fd = socket(message.value == AF_INET6 ? AF_INET6 : AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    send_message(init->proxy, BN_MESSAGE_SOCKET, fd < 0 ? errno : 0, fd);
+    if (fd >= 0)
+        close(fd);
+}
+
+/* The proxy sets up its ports meanwhile. */
+static void await_start(Init *init, BnMessage *start)
+{
+    while (init->proxy >= 0) {
+        struct pollfd fds[] = {{.fd = BN_INIT_FD_CONTROL, .events = POLLIN},
+                               {.fd = init->proxy, .events = POLLIN}};
+
         if (poll(fds, 2, -1) < 0)
+            continue;
+        if (fds[0].revents)
+            break;
+        make_socket_for_proxy(init);
+    }
+    receive(start, sizeof *start);
+}
+
+static void watch_command(Init *init, int signals)
+{
+    for (;;) {
+        struct pollfd fds[] = {{.fd = BN_INIT_FD_CONTROL, .events = POLLIN},
+                               {.fd = signals, .events = POLLIN},
+                               {.fd = init->proxy, .events = POLLIN},
+                               {.fd = init->socketcall, .events = POLLIN}};
+
+        if (poll(fds, sizeof fds / sizeof *fds, -1) < 0)
             continue;
         if (fds[0].revents)
             obey(init);
         if (fds[1].revents && reap(init, signals))
             return;
+        if (fds[2].revents)
+            make_socket_for_proxy(init);
+        if (fds[3].revents)
+            bn_init_answer_socketcall(init->socketcall);
     }
 }
 
@@ -171,25 +209,30 @@ int main(int argc, char **argv)
     Init init = {0};
     BnMessage start;
 
+    if (argc == 5 && getpid() != 1 && strcmp(argv[1], BN_INIT_TUNNEL) == 0)
+        return bn_init_tunnel(argv[2], argv[3], argv[4]);
     if (argc < 2 || getpid() != 1) {
         errno = EINVAL;
         bn_init_die("only `beneath run` starts this program");
     }
     receive(&init.setup, sizeof init.setup);
-    unlink(BN_INIT_PATH);
+    init.proxy = init.setup.proxied ? BN_INIT_FD_SOCKETS : -1;
+    if (!init.setup.proxied)
+        unlink(BN_INIT_PATH);
     closefrom(BN_INIT_FD_END);
     for (int fd = BN_INIT_FD_CONTROL; fd < BN_INIT_FD_END; fd++)
         fcntl(fd, F_SETFD, FD_CLOEXEC);
     if (setsid() < 0)
         bn_init_die("cannot start a session");
     bn_init_confine(&init.setup);
+    init.socketcall = init.setup.closed ? bn_init_watch_socketcall() : -1;
     bn_init_open_streams(&init.setup, &init.streams);
     int signals = watch_children(&init);
 
-    send_message(BN_MESSAGE_READY, 0, init.streams.master);
+    send_message(BN_INIT_FD_CONTROL, BN_MESSAGE_READY, 0, init.streams.master);
     if (init.streams.master >= 0)
         close(init.streams.master);
-    receive(&start, sizeof start);
+    await_start(&init, &start);
     start_command(&init, argv + 1, start.value);
     watch_command(&init, signals);
     bn_init_settle_streams(&init.setup, &init.streams);

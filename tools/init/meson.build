@@ -1,6 +1,7 @@
 # The sandbox's first process. It is embedded in the program, and links to libc alone so that it
 # starts at once and needs nothing else exposed.
-init = executable('beneath-init', 'main.c', 'confine.c', 'streams.c',
+init = executable('beneath-init',
+  'main.c', 'confine.c', 'socketcall.c', 'streams.c', 'tunnel.c',
   include_directories: include_directories('../..'),
   link_args: '-s',
   override_options: ['b_sanitize=none', 'b_coverage=false'],
