@@ -76,6 +76,13 @@ def test_the_rows_of_each_group_work(bench, group, subject, count):
     assert all(subject in result["subjects"] for result in results.values())
 
 
+def test_the_proxy_is_timed_beside_a_direct_transfer(bench):
+    results = bench("network").results
+    assert len(results) == 3
+    assert all(result["targets"][0]["value"] is not None for result in results.values())
+    assert list(results["proxy-download"]["subjects"]) == ["native", "proxy"]
+
+
 def test_a_failure_of_beneath_misses_the_target(bench):
     [verdict] = bench("rules-tar", "-s", "mount").results["rules-tar"]["targets"]
     assert verdict["subject"] == "mount+rules" and verdict["value"]

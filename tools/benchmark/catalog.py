@@ -3,11 +3,11 @@
 import shlex
 from dataclasses import replace
 
-from . import generate
+from . import generate, network
 from .inputs import Input
 from .rows import Backing, Basis, Row, Target
 from .session import PYTHON
-from .subjects import BWRAP, NATIVE, RULE_COUNT, WITH_RULES
+from .subjects import BWRAP, NATIVE, PROXY, RULE_COUNT, WITH_RULES
 
 RUN = ("run", "draft")
 MOUNT = ("mount",)
@@ -55,7 +55,7 @@ def _python(script: str) -> str:
 
 
 class Catalog:
-    """The rows in two groups, with each input scaled by `size`."""
+    """The rows in groups, with each input scaled by `size`."""
 
     def __init__(self, size: float) -> None:
         self._size = size
@@ -66,6 +66,7 @@ class Catalog:
         self.groups = {
             "main": main,
             "scale": self._growth() + self._rules(main) + self._load() + self._drafts(),
+            "network": self._network(),
         }
 
     def _count(self, full: int, least: int = 20) -> int:
@@ -129,6 +130,21 @@ class Catalog:
         return Row("start", "starting `true` in a sandbox", self._repository, "@SANDBOX@ true",
                    (Target(("run",), 3, Basis.BWRAP),), 21, verify="@SANDBOX@ ls -A",
                    subjects=(BWRAP, *RUN), outside="ls -A")
+
+    def _network(self) -> list[Row]:
+        nothing = (Input(generate.nothing, 0),)
+        client = _python(network.CLIENT)
+        return [
+            Row("proxy-download", f"receiving {self._mebibytes:,} MiB", nothing,
+                f"{client} 1 {self._mebibytes << 20}", (Target((PROXY,), 2, Basis.NATIVE),), 7,
+                subjects=(NATIVE, PROXY), server=True),
+            Row("proxy-crowd", "200 connections at once, 64 KiB each", nothing,
+                f"{client} 200 65536", (Target((PROXY,), 0, Basis.FAILURES),), 7,
+                subjects=(NATIVE, PROXY), server=True),
+            replace(self._start_up(), name="proxy-start", title="starting with an allow-list",
+                    inputs=nothing, targets=(Target((PROXY,), 10, Basis.ADDED_MS),),
+                    subjects=(BWRAP, "run", PROXY)),
+        ]
 
     def _growth(self) -> list[Row]:
         trees = tuple(Input(generate.wide_tree, self._count(n // 10) * 10)

@@ -64,7 +64,8 @@ def _parser() -> argparse.ArgumentParser:
         prog="tools/bench", epilog=EXAMPLES, formatter_class=argparse.RawDescriptionHelpFormatter,
         description="Times the same work on the bare filesystem, on beneath and on its peers.")
     add = parser.add_argument
-    add("rows", nargs="*", metavar="ROW", help="a row, a pattern, main (the default) or scale")
+    add("rows", nargs="*", metavar="ROW",
+        help="a row, a pattern, main (the default), scale or network")
     add("-l", "--list", action="store_true", help="list the rows")
     add("-s", "--subjects", metavar="A,B", type=lambda text: text.split(","), default=[],
         help="of native, overlayfs, bindfs, fuse-overlayfs, run, draft, mount, mount-cached "

@@ -125,6 +125,9 @@ def _value(basis: Basis, subject: str, result: Result, smaller: Result,
             return 1024 * peak / nodes if peak and nodes else None
         case Basis.CPU_MS:
             return own["cpu_seconds"] and own["cpu_seconds"] * 1000
+        case Basis.ADDED_MS:
+            plain = result["subjects"].get("run")
+            return (own["median"] - plain["median"]) * 1000 if plain else None
         case Basis.FAILURES:
             return 0
 

@@ -17,6 +17,7 @@ class Basis(Enum):
     SMALL_PER_FILE = "{}× the smaller input, per file"
     BYTES_PER_FILE = "{} bytes a known file"
     CPU_MS = "{} ms of daemon CPU"
+    ADDED_MS = "{} ms more than `run`"
     FAILURES = "{} failures"
 
 
@@ -55,6 +56,7 @@ class Row:
     descriptors: int | None = None
     copies: int = 1  # of the sandbox, at once
     idle: float = 0
+    server: bool = False  # whether the commands need that of network.py
     # If set, the commands run on the host, where @SANDBOX@ starts the subject, and @BENEATH@ and
     # @DRAFT@ name its program and draft. This command then stands in for them natively, and
     # prints what `verify` must.

@@ -4,9 +4,10 @@ import shlex
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field
 
+from . import network
 from .host import BenchError
 from .inputs import Input, Inputs
 from .rows import Backing, Row
@@ -49,8 +50,13 @@ class Runner:
         self._row = row
         self._inputs = inputs
         self._expected: dict[Input, list[Output]] = {}
+        self._env: dict[str, str] = {}
 
     def measure(self, subjects: list[Subject], rounds: int) -> list[Cell]:
+        with network.serving() if self._row.server else nullcontext(self._env) as self._env:
+            return self._measure(subjects, rounds)
+
+    def _measure(self, subjects: list[Subject], rounds: int) -> list[Cell]:
         cells = [Cell(subject, each) for each in self._row.inputs for subject in subjects]
         for each in self._row.inputs:
             self._expected[each] = self._reference(each)
@@ -104,7 +110,7 @@ class Runner:
             source = self._inputs.own_copy(cell.input, cell.subject.name)
         else:
             source = self._inputs.original(cell.input)
-        return Place(source, scratch, self._row.descriptors)
+        return Place(source, scratch, self._row.descriptors, self._env)
 
     def _open(self, cell: Cell, cleanup: ExitStack) -> Session:
         row = self._row

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from . import host
@@ -95,6 +95,7 @@ def open_session(subject: Subject, place: Place, cleanup: ExitStack, copies: int
     timers = []
     for _ in range(copies):
         access = subject.attach(place, cleanup)
+        access = replace(access, env=access.env | place.env)
         timer = Timer(access, inside)
         cleanup.callback(timer.close)
         timer.send(access.probe)

@@ -11,12 +11,13 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from . import daemon, host
+from . import daemon, host, network
 from .daemon import Daemon
 from .host import PATIENCE, BenchError
 
 NATIVE = "native"
 BWRAP = "bwrap"
+PROXY = "proxy"
 WITH_RULES = "+rules"
 RULE_COUNT = 1000
 FORBIDDEN_NAME = "forbidden-by-the-last-rule"
@@ -33,6 +34,7 @@ class Place:
     source: Path  # the directory to present
     scratch: Path  # new and empty, on the same filesystem
     descriptors: int | None = None  # the limit for a daemon
+    env: dict[str, str] = field(default_factory=dict)  # more variables for the subject
 
     def directory(self, name: str) -> Path:
         path = self.scratch / name
@@ -166,6 +168,7 @@ def beneath_subjects(program: Path, options: tuple[str, ...], suffix: str = "") 
     return [
         Beneath("run" + suffix, program, "run", options),
         Beneath("draft" + suffix, program, "run", options, draft=True),
+        Beneath(PROXY + suffix, program, "run", (f"--allow-host={network.HOST}", *options)),
         Beneath("mount" + suffix, program, "mount", options),
         Beneath("mount-cached" + suffix, program, "mount", ("--opens", "cached", *options)),
         Beneath("run" + WITH_RULES + suffix, program, "run", options, rules=True),
