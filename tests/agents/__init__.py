@@ -1,0 +1,17 @@
+"""Real coding agents, driven by a scripted model. `tools/deps agents` installs them.
+
+    @pytest.mark.parametrize("agent", AGENTS, ids=str)
+    def test_a_task(internet, agent):
+        model = internet.serve(Model, "model.example.test", commands=["echo x > made"])
+        options, command, env = agent.prepare(internet.scene, model.url)
+        internet.beneath("run", *options, "--", *command, env=env)
+        assert "..." in model.results[0]
+
+Always use the `internet` fixture, whose namespaces have no route out: agents call home unasked.
+They get a dummy key, and the scene's small environment and throwaway home.
+"""
+
+from .launch import AGENTS, NODE_22, Agent, need_agents
+from .model import LAST_WORDS, Model
+
+__all__ = ["AGENTS", "LAST_WORDS", "NODE_22", "Agent", "Model", "need_agents"]
