@@ -125,6 +125,8 @@ static int take_name(BnRequest *request, const BnDentry *dentry, BnOp *op)
     if (!node || op->flags & RENAME_EXCHANGE)
         return bn_path_error(bn_gate_do(dentry->gate, &request->ask, op));
     int result = bn_request_operand(request, node->number, true, &file);
+    if (result == 0 && !bn_files_can_keep_removed(view->files))
+        result = -EMFILE;
     if (result == 0)
         result = bn_operand_do(request, &file, &(BnOp){.kind = BN_OP_HOLD});
     if (result == BN_AGAIN || result == -EMFILE || result == -ENFILE || result == -ENOMEM)

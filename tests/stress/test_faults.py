@@ -228,6 +228,21 @@ def test_the_daemon_runs_out_of_descriptors(outward_link, mount_view):
     assert_contained(view)
 
 
+def test_unlinked_files_leave_the_daemon_descriptors_for_all_else(workspace, mount_view):
+    populate(workspace, {f"other/{number}": "x" for number in range(100)})
+    populate(workspace, {f"f{number}": "x" for number in range(200)})
+    view = mount_view(wrap=["prlimit", "--nofile=128"])
+    with contextlib.ExitStack() as stack:
+        for number in range(200):
+            os.read(stack.enter_context(opened(view / f"f{number}")), 1)
+            if number % 2:
+                os.unlink(workspace / f"f{number}")
+            else:
+                assert outcome(os.unlink, view / f"f{number}") in (None, "EMFILE")
+        view.sh("cat other/*; mkdir made; echo x > made/f; mv made/f made/g; ls made")
+    wait_until(lambda: outcome(os.unlink, view / "made/g") is None, "descriptors to come back")
+
+
 def test_more_open_files_than_the_daemon_has_descriptors(workspace, mount_view):
     populate(workspace, {f"f{number}": "" for number in range(400)})
     view = mount_view(wrap=["prlimit", "--nofile=128"])

@@ -33,6 +33,8 @@ struct BnFiles {
     GQueue nameless; /* cannot be opened again, and so cannot be closed */
     unsigned recent_limit;
     unsigned in_use_limit;
+    unsigned removed;        /* kept files that a request took a name of */
+    unsigned nameless_limit; /* of those, and again of those that the host removed */
 };
 
 static void kept_free(BnKept *kept)
@@ -62,6 +64,7 @@ static BnKept *take_out(BnFiles *files, BnNode *node)
 
     if (kept) {
         move_to(NULL, kept);
+        files->removed -= kept->removed != 0;
         bn_held_count(kept->file, &files->closing);
     }
     return kept;
@@ -78,6 +81,7 @@ BnFiles *bn_files_new(BnNodes *nodes)
     files->closer = bn_closer_new((unsigned)MIN(descriptors.rlim_cur / 16, MOST_KEPT));
     files->recent_limit = (unsigned)CLAMP(descriptors.rlim_cur / 4, 2, MOST_KEPT);
     files->in_use_limit = (unsigned)MIN(descriptors.rlim_cur / 4, MOST_IN_USE);
+    files->nameless_limit = (unsigned)CLAMP(descriptors.rlim_cur / 8, 2, G_MAXINT);
     return files;
 }
 
@@ -101,7 +105,8 @@ static BnKept *evict(BnFiles *files)
            files->in_use.length > files->in_use_limit) {
         bool recent = files->recent.length > files->recent_limit;
         BnNode *node = (recent ? files->recent.tail : files->in_use.tail)->data;
-        if (bn_nodes_name_count(files->nodes, node) == 0)
+        bool nameless = bn_nodes_name_count(files->nodes, node) == 0;
+        if (nameless && (node->unlinked || files->nameless.length < files->nameless_limit))
             move_to(&files->nameless, node->kept);
         else if (recent && node->opens > 0)
             move_to(&files->in_use, node->kept);
@@ -121,6 +126,8 @@ static BnKept *install(BnFiles *files, BnNode *node, const char *path, BnHeld *f
     bn_held_count(file, NULL);
     *kept = (BnKept){.link.data = node, .file = bn_held_ref(file), .used = true};
     kept->path = g_strdup(path || !old ? path : old->path);
+    kept->removed = old ? old->removed : 0;
+    files->removed += kept->removed != 0;
     node->kept = kept;
     move_to(&files->recent, kept);
     return old ? old : evict(files);
@@ -170,8 +177,10 @@ void bn_files_note_removed(BnFiles *files, BnNode *node)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&files->lock);
 
-    if (node->kept)
+    if (node->kept) {
+        files->removed += node->kept->removed == 0;
         node->kept->removed = g_get_monotonic_time();
+    }
 }
 
 static bool holds_any_removed(BnFiles *files, gint64 from, gint64 to)
@@ -196,6 +205,29 @@ void bn_files_await_room(BnFiles *files)
 
     while (holds_any_removed(files, g_get_monotonic_time() - FORGOTTEN_MICROSECONDS, start))
         g_usleep(NAP_MICROSECONDS);
+}
+
+static bool is_below_limit(BnFiles *files)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&files->lock);
+
+    /* One that has another name may never be forgotten, and can be closed like any other. */
+    for (GList *link = files->recent.head; link && files->removed >= files->nameless_limit;
+         link = link->next) {
+        BnNode *node = link->data;
+        if (node->kept->removed && bn_nodes_name_count(files->nodes, node) > 0) {
+            node->kept->removed = 0;
+            files->removed--;
+        }
+    }
+    return files->removed < files->nameless_limit;
+}
+
+bool bn_files_can_keep_removed(BnFiles *files)
+{
+    if (!is_below_limit(files))
+        bn_files_await_room(files);
+    return is_below_limit(files);
 }
 
 void bn_files_drop(BnFiles *files, BnNode *node)

@@ -23,6 +23,8 @@ char *bn_files_last_path(BnFiles *files, BnNode *node);
 bool bn_files_offer(BnFiles *files, BnNode *node, uint32_t *upgrades, const char *path,
                     BnHeld *file, bool changes, bool wanted);
 
+/* Whether one more removed file can be kept open, and leave descriptors for all else. May wait. */
+bool bn_files_can_keep_removed(BnFiles *files);
 /* A request has taken a name of it. */
 void bn_files_note_removed(BnFiles *files, BnNode *node);
 /* Waits, briefly, for the files that were just removed to be forgotten and closed. */
