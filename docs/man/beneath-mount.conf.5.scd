@@ -142,6 +142,12 @@ Patterns
 *home* = _NAME_
 	A private home that workspaces share. By default each has its own.
 
+*keep-warm* = 0
+	For how many seconds the daemon and the kernel's caches wait for a next run.
+
+*tmp-size* = 0
+	How much each in-memory directory may hold. With 0, half of the memory.
+
 *ssh-agent* = no
 	Pass the SSH agent's socket and the known hosts, never keys.
 

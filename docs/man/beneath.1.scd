@@ -63,6 +63,13 @@ dot-names are private. Takes the options for rules, views and drafts, and:
 *--home* _NAME_
 	Use a private home that workspaces share.
 
+*--keep-warm* _SECONDS_
+	Keep the daemon and the kernel's caches for a next run. Runs with equal
+	views always share a daemon while they overlap.
+
+*--tmp-size* _SIZE_
+	How much each in-memory directory, such as _/tmp_, may hold.
+
 *--ssh-agent*
 	Pass the SSH agent's socket and the known hosts, never keys.
 
@@ -95,6 +102,15 @@ Takes the options for rules, views and drafts, and:
 
 *mount -t fuse.beneath* and *fstab*(5) take the same options without their dashes,
 and ro for read-only.
+
+## stop
+
+*beneath stop* [*--all*]
+
+Ends the workspace's idle daemons, which *--keep-warm* left. Those in use go on.
+
+*--all*
+	End those of every workspace.
 
 ## unmount
 
@@ -370,7 +386,8 @@ _$XDG_STATE_HOME/beneath_
 	Drafts, audit logs and private homes.
 
 _$XDG_RUNTIME_DIR/beneath_
-	Mounts that name no mount point.
+	Mounts that name no mount point, and control sockets. Without the variable it
+	lies in _/run/user/UID_ or the state directory; root's is _/run/beneath_.
 
 # EXAMPLES
 

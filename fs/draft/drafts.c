@@ -1,4 +1,5 @@
 #include "fs/draft/drafts.h"
+#include "fs/host/process.h"
 
 #include <string.h>
 #include <sys/file.h>
@@ -38,17 +39,19 @@ char *bn_drafts_spare_name(void)
 
 bool bn_drafts_fail_in_use(const char *name, GError **error)
 {
-    return bn_fail(error,
-                   "the draft %s is in use: it is mounted, or being applied. `beneath list` shows "
-                   "where; unmount it, or let its command end.",
-                   name);
+    return bn_fail(
+        error,
+        "the draft %s is in use: it is mounted, or being applied. `beneath list` shows "
+        "where; unmount it, or let its command end. A run can join another only with the "
+        "same settings.",
+        name);
 }
 
 int bn_drafts_lock(BnRoot *root, BnDrafts *out)
 {
     out->root = bn_root_ref(root);
     int result = bn_root_open(root, "", BN_OPEN_READ, &out->lock, NULL);
-    return result < 0 ? result : bn_check(TEMP_FAILURE_RETRY(flock(out->lock.fd, LOCK_EX)));
+    return result < 0 ? result : bn_await_lock(out->lock.fd, BN_PATIENCE);
 }
 
 bool bn_drafts_open(const BnWorkspace *workspace, BnDrafts *out, GError **error)

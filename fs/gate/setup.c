@@ -107,13 +107,13 @@ BnGate *bn_gate_new(const BnGateSetup *setup)
     return gate;
 }
 
-void bn_gate_conclude(BnGate *gate)
+bool bn_gate_conclude(BnGate *gate)
 {
     const BnInquiry inquiry = {gate->repos, gate->store, gate->store, gate->workspace};
     BnAsk ask = {.operation = "leave", .audit = gate->audit};
 
-    if (!gate->repos || gate->copies || !gate->audit || gate->concluded)
-        return;
+    if (!gate->repos || gate->copies || !gate->audit)
+        return false;
     gate->concluded = true;
 
     g_autoptr(GPtrArray) dirs = bn_known_repos_fresh_dirs(gate->repos);
@@ -128,13 +128,15 @@ void bn_gate_conclude(BnGate *gate)
         }
     }
     bn_ask_finish(&ask);
+    return dirs->len > 0;
 }
 
 void bn_gate_free(BnGate *gate)
 {
     if (!gate)
         return;
-    bn_gate_conclude(gate);
+    if (!gate->concluded)
+        bn_gate_conclude(gate);
     bn_known_repos_free(gate->repos);
     g_free(gate->lists);
     bn_tracked_free(gate->tracked);

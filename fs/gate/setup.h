@@ -37,6 +37,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(BnGate, bn_gate_free)
 
 /*
  * Notes in the log the hooks and config that repositories made through this gate have been left
- * with. For when the last question has been asked; bn_gate_free() does it if nobody has.
+ * with, and returns whether there is such a repository. For when a user of the gate has asked its
+ * last question; bn_gate_free() does it if nobody has.
  */
-void bn_gate_conclude(BnGate *gate);
+bool bn_gate_conclude(BnGate *gate);

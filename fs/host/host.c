@@ -37,6 +37,13 @@ char *bn_host_resolve_loosely(const char *path)
     return bn_path_join(real, bn_path_below(existing, absolute));
 }
 
+char *bn_host_spell_out(const char *path)
+{
+    char here[PATH_MAX];
+
+    return g_canonicalize_filename(path, getcwd(here, sizeof here) && *here == '/' ? here : "/");
+}
+
 int bn_host_stat(const char *path, bool follow, struct stat *out)
 {
     return bn_check(fstatat(AT_FDCWD, path, out, follow ? 0 : AT_SYMLINK_NOFOLLOW));
@@ -110,15 +117,32 @@ char *bn_host_state_path(void)
     return g_build_filename(g_get_home_dir(), ".local", "state", "beneath", NULL);
 }
 
-char *bn_host_runtime_path(void)
+static bool is_ours_alone(const char *dir)
 {
-    const char *base = g_getenv("XDG_RUNTIME_DIR");
     struct stat st;
 
+    return dir && g_path_is_absolute(dir) && stat(dir, &st) == 0 && st.st_uid == geteuid() &&
+           !(st.st_mode & S_IWOTH);
+}
+
+/* Never in a directory where another user could make the name first. */
+char *bn_host_runtime_path(void)
+{
+    g_autofree char *login = g_strdup_printf("/run/user/%u", geteuid());
+    const char *base = g_getenv("XDG_RUNTIME_DIR");
+
     /* su and sudo can leave another user's directory in the variable. */
-    if (base && g_path_is_absolute(base) && stat(base, &st) == 0 && st.st_uid == geteuid())
+    if (!is_ours_alone(base))
+        base = login;
+    /* Root's is the same at boot, under sudo and in a login. */
+    if (g_str_equal(base, login) && is_ours_alone("/run") && access("/run", W_OK) == 0)
+        base = "/run";
+    if (is_ours_alone(base))
         return g_build_filename(base, "beneath", NULL);
-    return g_strdup_printf("/tmp/beneath-%u", geteuid());
+
+    /* Machines may share a home directory. */
+    g_autofree char *state = bn_host_state_path();
+    return g_strdup_printf("%s/runtime-%s", state, bn_path_label(g_get_host_name()).name);
 }
 
 static BnRoot *private_root(const char *path, const char *variable, GError **error)
@@ -161,4 +185,23 @@ BnRoot *bn_host_runtime_root(GError **error)
     g_autofree char *path = bn_host_runtime_path();
 
     return private_root(path, "XDG_RUNTIME_DIR", error);
+}
+
+BnRoot *bn_host_subdir(BnRoot *parent, const char *path, GError **error)
+{
+    BnRoot *root = NULL;
+    int result = bn_root_new_beneath(parent, path, &root);
+
+    if (result == -ENOENT && (result = bn_root_make_dirs(parent, path, S_IRWXU)) == 0)
+        result = bn_root_new_beneath(parent, path, &root);
+    if (result < 0)
+        bn_fail_errno(error, result, "cannot make %s/%s", bn_root_path(parent), path);
+    return root;
+}
+
+BnRoot *bn_host_runtime_part(const char *name, GError **error)
+{
+    g_autoptr(BnRoot) runtime = bn_host_runtime_root(error);
+
+    return runtime ? bn_host_subdir(runtime, name, error) : NULL;
 }

@@ -12,6 +12,8 @@
 int bn_host_resolve(const char *path, char **canonical);
 /* The same for a path whose last names may be missing, or lie in a dead mount. */
 char *bn_host_resolve_loosely(const char *path);
+/* Absolute and without "." or "..", going by the text alone: no filesystem is touched. */
+char *bn_host_spell_out(const char *path);
 int bn_host_stat(const char *path, bool follow, struct stat *out);
 int bn_host_readlink(const char *path, char **target);
 int bn_host_read(const char *path, size_t limit, GBytes **out);
@@ -35,3 +37,7 @@ char *bn_host_runtime_path(void);
 /* The same, made if missing, and refused unless they are ours alone. */
 BnRoot *bn_host_state_root(GError **error);
 BnRoot *bn_host_runtime_root(GError **error);
+
+/* A private directory beneath `parent`, or in the runtime directory; made if missing. */
+BnRoot *bn_host_subdir(BnRoot *parent, const char *path, GError **error);
+BnRoot *bn_host_runtime_part(const char *name, GError **error);

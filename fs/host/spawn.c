@@ -2,8 +2,10 @@
 
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/wait.h>
 
 #include "fs/base/fd.h"
+#include "fs/host/parking.h"
 
 /* Goes by way of numbers above all that are in play, so that no move overwrites a later source. */
 static int arrange(posix_spawn_file_actions_t *actions, const int *fds, int count)
@@ -40,4 +42,58 @@ pid_t bn_spawn(char *const *argv, const int *fds, size_t count)
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     return cause ? -cause : pid;
+}
+
+/* As arrange(), in the child itself. *report moves out of the way. Returns only with a failure. */
+static int execute(char *const *argv, const int *fds, int count, int *report)
+{
+    char *const no_environment[] = {NULL};
+    int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+    int spare = MAX(MAX(count, null), *report) + 1;
+
+    for (int i = 0; i < count; i++)
+        spare = MAX(spare, fds[i] + 1);
+    if (null < 0 || dup2(*report, spare + count) < 0)
+        return bn_errno();
+    *report = spare + count;
+    for (int i = 0; i < count; i++)
+        if (dup2(fds[i] < 0 ? null : fds[i], spare + i) < 0)
+            return bn_errno();
+    for (int i = 0; i < count; i++)
+        if (dup2(spare + i, i) < 0)
+            return bn_errno();
+    if (dup3(*report, count, O_CLOEXEC) < 0)
+        return bn_errno();
+    *report = count;
+    closefrom(count + 1);
+    if (setsid() >= 0 && chdir("/") == 0)
+        execve(argv[0], argv, no_environment);
+    return bn_errno();
+}
+
+pid_t bn_spawn_with_mounts(char *const *argv, const int *fds, size_t count, const char *dir,
+                           const int *clones, size_t clone_count)
+{
+    int result = 0;
+    int ends[2];
+
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return bn_errno();
+    bn_autofd int near = ends[0];
+    bn_autofd int far = ends[1];
+    pid_t pid = fork();
+    if (pid < 0)
+        return bn_errno();
+    if (pid == 0) {
+        result = bn_attach_clones(dir, clones, clone_count);
+        if (result == 0)
+            result = execute(argv, fds, (int)count, &far);
+        bn_write_all(far, &result, sizeof result);
+        _exit(1);
+    }
+    bn_close(&far);
+    if (TEMP_FAILURE_RETRY(read(near, &result, sizeof result)) <= 0)
+        return pid;
+    waitpid(pid, NULL, 0);
+    return result;
 }

@@ -10,3 +10,7 @@
  * Returns the process id or a negative errno.
  */
 pid_t bn_spawn(char *const *argv, const int *fds, size_t count);
+
+/* The same, in a mount namespace of its own that has `clones` in `dir`: see bn_attach_clones(). */
+pid_t bn_spawn_with_mounts(char *const *argv, const int *fds, size_t count, const char *dir,
+                           const int *clones, size_t clone_count);

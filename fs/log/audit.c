@@ -6,7 +6,7 @@
 
 #include "fs/base/error.h"
 #include "fs/base/json.h"
-#include "fs/log/closing.h"
+#include "fs/log/rescue.h"
 #include "fs/root/root.h"
 
 enum {
@@ -15,6 +15,7 @@ enum {
     MAX_TALLIES = 1024,
     MAX_FIELD_BYTES = 4096,
     MIN_LIMIT = 4096,
+    MAX_RESCUE_BYTES = 64 << 20,
     LOCK_TRIES = 100,
     LOCK_PAUSE_MICROSECONDS = 200,
 };
@@ -33,11 +34,12 @@ struct BnAudit {
     char *name;
     char *older_name;
     uint64_t part_limit;
+    BnAuditListener listener;
+    void *listener_data;
 
     GMutex lock;         /* guards the rest */
     GHashTable *tallies; /* by BnAuditRecord, whatever its pid */
     gint64 swept_at;
-    BnClosing *closing;
 };
 
 static guint record_hash(const void *key)
@@ -154,6 +156,27 @@ static bool lock_briefly(BnHandle log)
     return false;
 }
 
+/* Makes the log the older part, after what is rescued of the one that it replaces. */
+static int rotate(const BnAudit *audit, uint64_t size)
+{
+    g_autoptr(GString) rescued = NULL;
+    g_autoptr(GBytes) older = NULL;
+    g_autoptr(GBytes) newer = NULL;
+    size_t room = audit->part_limit - MIN(size, audit->part_limit);
+
+    if (bn_root_read(audit->dir, audit->older_name, MAX_RESCUE_BYTES, &older) == 0)
+        rescued = bn_log_rescue(older, MIN(room, audit->part_limit / 4), g_get_real_time());
+    if (rescued && rescued->len > 0 &&
+        bn_root_read(audit->dir, audit->name, MAX_RESCUE_BYTES, &newer) == 0) {
+        g_string_append_len(rescued, g_bytes_get_data(newer, NULL),
+                            (gssize)g_bytes_get_size(newer));
+        if (bn_root_replace(audit->dir, audit->older_name, rescued->str, rescued->len,
+                            S_IRUSR | S_IWUSR, false) == 0)
+            return bn_root_remove(audit->dir, audit->name, false);
+    }
+    return bn_root_rename(audit->dir, audit->name, audit->dir, audit->older_name, 0);
+}
+
 /* -EAGAIN if the file has become the older part, by our hand or another daemon's. */
 static int try_append(const BnAudit *audit, const char *line)
 {
@@ -171,8 +194,10 @@ static int try_append(const BnAudit *audit, const char *line)
         return result;
     if (bn_root_stat(audit->dir, audit->name, &named) < 0 || !bn_id_equal(&opened.id, &named.id))
         return -EAGAIN;
-    if ((uint64_t)opened.st.st_size + length > audit->part_limit) {
-        result = bn_root_rename(audit->dir, audit->name, audit->dir, audit->older_name, 0);
+    /* Without the lock it goes on into the spare quarter, since another may be rotating it. */
+    uint64_t size = (uint64_t)opened.st.st_size;
+    if (size > 0 && size + length > (locked ? audit->part_limit / 4 * 3 : audit->part_limit)) {
+        result = rotate(audit, size);
         return result < 0 ? result : -EAGAIN;
     }
 
@@ -214,6 +239,15 @@ static void sweep(BnAudit *audit, gint64 time)
     }
 }
 
+BnAudit *bn_audit_new_unwritten(void)
+{
+    BnAudit *audit = g_new0(BnAudit, 1);
+
+    audit->tallies = g_hash_table_new_full(record_hash, record_equal, NULL, tally_free);
+    g_mutex_init(&audit->lock);
+    return audit;
+}
+
 BnAudit *bn_audit_new(BnRoot *dir, const char *name, uint64_t limit, GError **error)
 {
     if (limit < MIN_LIMIT) {
@@ -221,14 +255,11 @@ BnAudit *bn_audit_new(BnRoot *dir, const char *name, uint64_t limit, GError **er
         return NULL;
     }
 
-    g_autoptr(BnAudit) audit = g_new0(BnAudit, 1);
+    g_autoptr(BnAudit) audit = bn_audit_new_unwritten();
     audit->dir = bn_root_ref(dir);
     audit->name = g_strdup(name);
     audit->older_name = g_strconcat(name, BN_AUDIT_OLDER_SUFFIX, NULL);
     audit->part_limit = limit / 2;
-    audit->tallies = g_hash_table_new_full(record_hash, record_equal, NULL, tally_free);
-    audit->closing = bn_closing_new();
-    g_mutex_init(&audit->lock);
 
     g_auto(BnHandle) log = BN_NO_HANDLE;
     int result = open_log(audit, &log);
@@ -250,7 +281,6 @@ void bn_audit_free(BnAudit *audit)
         return;
     sweep(audit, G_MAXINT64);
     g_hash_table_unref(audit->tallies);
-    bn_closing_free(audit->closing);
     g_mutex_clear(&audit->lock);
     bn_root_unref(audit->dir);
     g_free(audit->name);
@@ -265,6 +295,11 @@ BnRoot *bn_audit_dir(const BnAudit *audit)
 
 void bn_audit_write(BnAudit *audit, const BnAuditRecord *record)
 {
+    if (audit->listener)
+        audit->listener(audit->listener_data, record);
+    if (!audit->dir)
+        return;
+
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&audit->lock);
     gint64 now = g_get_monotonic_time();
 
@@ -287,13 +322,18 @@ void bn_audit_write(BnAudit *audit, const BnAuditRecord *record)
     }
     tally->written_at = now;
     g_hash_table_insert(audit->tallies, &tally->record, tally);
-    bn_closing_add(audit->closing, &tally->record);
     write_pending(audit, tally);
 }
 
-char *bn_audit_closing_message(BnAudit *audit)
+void bn_audit_flush(BnAudit *audit)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&audit->lock);
 
-    return bn_closing_message(audit->closing);
+    sweep(audit, G_MAXINT64);
+}
+
+void bn_audit_listen(BnAudit *audit, BnAuditListener listener, void *data)
+{
+    audit->listener = listener;
+    audit->listener_data = data;
 }

@@ -16,6 +16,8 @@ typedef struct BnAudit BnAudit;
  * `dir` are touched. The log and one older part together stay under `limit` bytes.
  */
 BnAudit *bn_audit_new(BnRoot *dir, const char *name, uint64_t limit, GError **error);
+/* One with no file and no directory, whose records only its listener gets. */
+BnAudit *bn_audit_new_unwritten(void);
 /* Writes the counts that are still pending. */
 void bn_audit_free(BnAudit *audit);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(BnAudit, bn_audit_free)
@@ -25,8 +27,9 @@ BnRoot *bn_audit_dir(const BnAudit *audit);
 /* Safe from any thread. Repeats are counted. A log that cannot be written changes no verdict. */
 void bn_audit_write(BnAudit *audit, const BnAuditRecord *record);
 
-/*
- * What `run` says at its end about this BnAudit's records, less routine probing: escaped lines,
- * ready for stderr. NULL if there is nothing to say.
- */
-char *bn_audit_closing_message(BnAudit *audit);
+/* Writes the counts that are still pending, and has the next repeat written at once. */
+void bn_audit_flush(BnAudit *audit);
+
+/* Hears each record, repeats too, on the thread that writes it. Set it while no other does. */
+typedef void (*BnAuditListener)(void *data, const BnAuditRecord *record);
+void bn_audit_listen(BnAudit *audit, BnAuditListener listener, void *data);

@@ -6,11 +6,18 @@
 enum {
     MAX_NAMED = 5,
     MAX_COUNTED = 1000,
+    MAX_LINE_BYTES = 4096,
 };
 
 typedef struct {
+    gint64 time; /* monotonic */
+    char *text;
+} Line;
+
+typedef struct {
     GHashTable *seen;
-    GString *lines; /* of the first few */
+    GArray *lines; /* the first few */
+    guint more;
 } Section;
 
 struct BnClosing {
@@ -67,16 +74,23 @@ static bool is_routine(const BnAuditRecord *record)
     return false;
 }
 
+static void line_clear(void *line)
+{
+    g_free(((Line *)line)->text);
+}
+
 static Section section_new(void)
 {
-    return (Section){g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-                     g_string_new(NULL)};
+    GArray *lines = g_array_new(FALSE, FALSE, sizeof(Line));
+
+    g_array_set_clear_func(lines, line_clear);
+    return (Section){g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL), lines, 0};
 }
 
 static void section_clear(Section *section)
 {
     g_hash_table_unref(section->seen);
-    g_string_free(section->lines, TRUE);
+    g_array_unref(section->lines);
 }
 
 BnClosing *bn_closing_new(void)
@@ -94,29 +108,85 @@ void bn_closing_free(BnClosing *closing)
     g_free(closing);
 }
 
+static void add_line(Section *section, gint64 time, const char *text)
+{
+    guint at = section->lines->len;
+
+    if (g_hash_table_size(section->seen) >= MAX_COUNTED ||
+        !g_hash_table_add(section->seen, g_strdup(text)))
+        return;
+    while (at > 0 && g_array_index(section->lines, Line, at - 1).time > time)
+        at--;
+    g_array_insert_vals(section->lines, at, &(Line){time, g_strdup(text)}, 1);
+    if (section->lines->len > MAX_NAMED) {
+        g_array_remove_index(section->lines, MAX_NAMED);
+        section->more++;
+    }
+}
+
 void bn_closing_add(BnClosing *closing, const BnAuditRecord *record)
 {
-    Section *section = record->allowed ? &closing->allowed : &closing->refused;
-
-    if (is_routine(record) || g_hash_table_size(section->seen) >= MAX_COUNTED)
+    if (is_routine(record))
         return;
 
-    char *line = g_strdup_printf("%s (%s%s%s)", record->path, record->reason,
-                                 record->detail ? ": " : "", record->detail ? record->detail : "");
-    g_autofree char *escaped = bn_text_escape(line);
-    if (g_hash_table_add(section->seen, line) && g_hash_table_size(section->seen) <= MAX_NAMED)
-        g_string_append_printf(section->lines, "  %s\n", escaped);
+    g_autofree char *text = g_strdup_printf(
+        "%.*s (%s%s%.*s)", MAX_LINE_BYTES, record->path, record->reason, record->detail ? ": " : "",
+        MAX_LINE_BYTES / 4, record->detail ? record->detail : "");
+    add_line(record->allowed ? &closing->allowed : &closing->refused, g_get_monotonic_time(), text);
+}
+
+/* In threes: the section, a line's time and its text; or a count of further lines, and no text. */
+static void export_one(GStrvBuilder *words, const char *name, gint64 number, const char *text)
+{
+    g_autofree char *digits = g_strdup_printf("%" G_GINT64_FORMAT, number);
+
+    g_strv_builder_add_many(words, name, digits, text, NULL);
+}
+
+static void export_section(GStrvBuilder *words, const Section *section, const char *name)
+{
+    for (guint i = 0; i < section->lines->len; i++) {
+        const Line *line = &g_array_index(section->lines, Line, i);
+        export_one(words, name, line->time, line->text);
+    }
+    export_one(words, name, section->more, "");
+}
+
+GStrv bn_closing_export(const BnClosing *closing)
+{
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+
+    export_section(words, &closing->refused, "refused");
+    export_section(words, &closing->allowed, "allowed");
+    return g_strv_builder_end(words);
+}
+
+void bn_closing_import(BnClosing *closing, char *const *words)
+{
+    for (; words[0] && words[1] && words[2]; words += 3) {
+        Section *section = g_str_equal(words[0], "allowed") ? &closing->allowed : &closing->refused;
+        gint64 number = g_ascii_strtoll(words[1], NULL, 10);
+
+        if (*words[2])
+            add_line(section, number, words[2]);
+        else
+            section->more += (guint)CLAMP(number, 0, MAX_COUNTED);
+    }
 }
 
 static void append_section(GString *message, const Section *section, const char *heading)
 {
-    guint count = g_hash_table_size(section->seen);
-
-    if (count > 0)
-        g_string_append_printf(message, "beneath: %s:\n%s", heading, section->lines->str);
-    if (count > MAX_NAMED)
-        g_string_append_printf(message, "  and %s%u more\n", count < MAX_COUNTED ? "" : "at least ",
-                               count - MAX_NAMED);
+    if (section->lines->len == 0)
+        return;
+    g_string_append_printf(message, "beneath: %s:\n", heading);
+    for (guint i = 0; i < section->lines->len; i++) {
+        g_autofree char *escaped = bn_text_escape(g_array_index(section->lines, Line, i).text);
+        g_string_append_printf(message, "  %s\n", escaped);
+    }
+    if (section->more > 0)
+        g_string_append_printf(message, "  and %s%u more\n",
+                               section->more + MAX_NAMED < MAX_COUNTED ? "" : "at least ",
+                               section->more);
 }
 
 char *bn_closing_message(const BnClosing *closing)

@@ -1,6 +1,8 @@
 /* The few lines that tell a person, when a command ends, what it was refused. */
 #pragma once
 
+#include <glib.h>
+
 #include "fs/log/reason.h"
 
 typedef struct BnClosing BnClosing;
@@ -11,5 +13,9 @@ void bn_closing_free(BnClosing *closing);
 /* Routine probing is dropped here. Memory stays bounded. */
 void bn_closing_add(BnClosing *closing, const BnAuditRecord *record);
 
-/* As bn_audit_closing_message(). */
+/* As words, for another process to add to its own; words that make no sense are passed over. */
+GStrv bn_closing_export(const BnClosing *closing);
+void bn_closing_import(BnClosing *closing, char *const *words);
+
+/* Escaped lines, ready for stderr. NULL if there is nothing to say. */
 char *bn_closing_message(const BnClosing *closing);

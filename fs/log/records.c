@@ -10,6 +10,7 @@
 enum {
     CHUNK_BYTES = 65536,
     MAX_LINE_BYTES = 1 << 20,
+    MAX_SKIP_BYTES = 128 << 20,
 };
 
 struct BnRecords {
@@ -17,7 +18,8 @@ struct BnRecords {
     BnHandle part; /* the file that is being read */
     BnId id;
     GString *unread;
-    size_t taken; /* of `unread` */
+    size_t taken;  /* of `unread` */
+    GString *last; /* the line that was taken last */
     unsigned damaged;
 };
 
@@ -25,7 +27,8 @@ BnRecords *bn_records_new(const char *path)
 {
     BnRecords *records = g_new(BnRecords, 1);
 
-    *records = (BnRecords){g_strdup(path), BN_NO_HANDLE, .unread = g_string_new(NULL)};
+    *records = (BnRecords){g_strdup(path), BN_NO_HANDLE, .unread = g_string_new(NULL),
+                           .last = g_string_new(NULL)};
     return records;
 }
 
@@ -33,6 +36,7 @@ void bn_records_free(BnRecords *records)
 {
     bn_handle_close(&records->part);
     g_string_free(records->unread, TRUE);
+    g_string_free(records->last, TRUE);
     g_free(records->path);
     g_free(records);
 }
@@ -79,6 +83,22 @@ static int read_chunk(BnRecords *records)
     return count;
 }
 
+/* A rotation may copy the part that we have read into a new file. */
+static int skip_what_was_read(BnRecords *records)
+{
+    GString *unread = records->unread;
+    int result = 0;
+
+    if (records->last->len == 0 || unread->len > 0)
+        return 1;
+    while (unread->len < MAX_SKIP_BYTES && (result = read_chunk(records)) > 0)
+        continue;
+    const char *seen = memmem(unread->str, unread->len, records->last->str, records->last->len);
+    if (seen)
+        records->taken = (size_t)(seen - unread->str) + records->last->len;
+    return result < 0 ? result : 1;
+}
+
 /* Positive if it is worth looking for a line again. */
 static int read_more(BnRecords *records)
 {
@@ -106,7 +126,7 @@ static int read_more(BnRecords *records)
     bn_handle_close(&records->part);
     records->part = bn_handle_steal(&next);
     records->id = stat.id;
-    return 1;
+    return skip_what_was_read(records);
 }
 
 static JsonObject *parse(const char *line, size_t length)
@@ -142,6 +162,7 @@ JsonObject *bn_records_next(BnRecords *records, GError **error)
         if (!record) {
             records->damaged++;
         } else if (bn_record_number(record, "version") == BN_AUDIT_VERSION) {
+            g_string_append_len(g_string_truncate(records->last, 0), line, end + 1 - line);
             return g_steal_pointer(&record);
         } else {
             bn_fail(error,

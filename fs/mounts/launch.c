@@ -50,7 +50,10 @@ static bool place(Mount *mount, GError **error)
         mount->mount_point = g_strdup(launch->mount_point);
         mount->view_at = bn_path_join("/", launch->settings->guard ? bn_path_name(workspace) : "");
     } else {
-        mount->mount_point = bn_mounts_make_point(launch->workspace, error);
+        g_autoptr(GPtrArray) live = bn_mounts_list(error);
+        if (live)
+            mount->mount_point =
+                bn_mounts_make_point(launch->workspace, launch->settings->draft, error);
         mount->view_at = g_strdup(workspace);
     }
     if (mount->mount_point)
@@ -110,7 +113,7 @@ static bool serve(Mount *mount, GError **error)
         report_mounted(mount);
     else
         mount->launch->announce(mount->view);
-    return bn_serve(view, error);
+    return bn_serve(view, NULL, error);
 }
 
 static bool serve_and_tidy(Mount *mount, GError **error)

@@ -8,7 +8,7 @@
 #include "fs/base/error.h"
 #include "fs/base/path.h"
 #include "fs/host/host.h"
-#include "fs/mounts/points.h"
+#include "fs/mounts/mounts.h"
 #include "fs/mounts/table.h"
 
 #define RECORDS_DIR "records"
@@ -41,17 +41,7 @@ static void record_free(void *data)
 
 static BnRoot *records_root(GError **error)
 {
-    g_autoptr(BnRoot) runtime = bn_host_runtime_root(error);
-    BnRoot *records = NULL;
-
-    if (!runtime)
-        return NULL;
-    int result = bn_root_make_dirs(runtime, RECORDS_DIR, S_IRWXU);
-    if (result == 0)
-        result = bn_root_new_beneath(runtime, RECORDS_DIR, &records);
-    if (result < 0)
-        bn_fail_errno(error, result, "cannot use %s/" RECORDS_DIR, bn_root_path(runtime));
-    return records;
+    return bn_host_runtime_part(RECORDS_DIR, error);
 }
 
 /* NULL for what this version cannot read, which is left alone. */
@@ -90,6 +80,27 @@ static bool is_held(BnRoot *records, const char *name)
            flock(file.fd, LOCK_SH | LOCK_NB) < 0;
 }
 
+static const Record *find_at(const GPtrArray *records, const char *path)
+{
+    for (guint i = records->len; i-- > 0;) {
+        const Record *record = records->pdata[i];
+        if (!record->info.sandbox &&
+            (g_str_equal(record->info.mount_point, path) || g_str_equal(record->info.view, path)))
+            return record;
+    }
+    return NULL;
+}
+
+/* The point is left empty if somebody else unmounted it, and would then count as taken. */
+static void clear_dead(BnRoot *records, const Record *dead, const GPtrArray *live)
+{
+    const char *point = dead->info.mount_point;
+
+    if (bn_root_remove(records, dead->name, false) == 0 && !bn_mounts_clear_if_dead(point) &&
+        !find_at(live, point))
+        bn_mounts_remove_point(point);
+}
+
 static GPtrArray *read_live(BnRoot *records, GError **error)
 {
     g_autoptr(GPtrArray) entries = NULL;
@@ -100,16 +111,14 @@ static GPtrArray *read_live(BnRoot *records, GError **error)
     }
 
     GPtrArray *live = g_ptr_array_new_with_free_func(record_free);
+    g_autoptr(GPtrArray) dead = g_ptr_array_new_with_free_func(record_free);
     for (guint i = 0; i < entries->len; i++) {
         Record *record = record_read(records, ((const BnEntry *)entries->pdata[i])->name);
-        if (record && is_held(records, record->name)) {
-            g_ptr_array_add(live, record);
-        } else if (record) {
-            if (bn_root_remove(records, record->name, false) == 0)
-                bn_mounts_clear_if_dead(record->info.mount_point);
-            record_free(record);
-        }
+        if (record)
+            g_ptr_array_add(is_held(records, record->name) ? live : dead, record);
     }
+    for (guint i = 0; i < dead->len; i++)
+        clear_dead(records, dead->pdata[i], live);
     return live;
 }
 
@@ -123,6 +132,9 @@ GPtrArray *bn_mounts_list(GError **error)
     g_autoptr(BnRoot) records = records_root(error);
     GPtrArray *live = records ? read_live(records, error) : NULL;
 
+    for (guint i = live ? live->len : 0; i-- > 0;)
+        if (!*((const BnMountInfo *)live->pdata[i])->workspace)
+            g_ptr_array_remove_index(live, i);
     if (live)
         g_ptr_array_sort(live, by_view);
     return live;
@@ -199,8 +211,8 @@ static void await_daemon(BnRoot *records, const Record *record)
 {
     for (int waited = 0; is_held(records, record->name); waited++) {
         if (waited == WAIT_MILLISECONDS) {
-            bn_say("unmounted, but a container still binds the view. Its daemon (pid %d) ends "
-                   "with that.",
+            bn_say("unmounted, but its daemon (pid %d) has not ended: a container still binds the "
+                   "view, or the daemon is stopped.",
                    record->info.pid);
             return;
         }
@@ -209,26 +221,34 @@ static void await_daemon(BnRoot *records, const Record *record)
     bn_root_remove(records, record->name, false);
 }
 
+/* Leaves the mount untouched where it can, since its daemon may be stopped. */
+static char *resolve_view(const char *named, GError **error)
+{
+    g_autofree char *spelled = bn_host_spell_out(named);
+    g_autofree char *point = bn_path_climbs(named) ? NULL : mount_point_of(spelled);
+
+    if (point)
+        return g_steal_pointer(&spelled);
+    return bn_mounts_check_answering((char *[]){(char *)named, NULL}, error)
+               ? bn_host_resolve_loosely(named)
+               : NULL;
+}
+
 bool bn_mounts_end(const char *named, bool lazy, GError **error)
 {
-    g_autofree char *path = bn_host_resolve_loosely(named);
-    g_autofree char *mount_point = mount_point_of(path);
-    g_autoptr(BnRoot) records = records_root(error);
+    g_autofree char *path = resolve_view(named, error);
+    g_autofree char *mount_point = path ? mount_point_of(path) : NULL;
+    g_autoptr(BnRoot) records = path ? records_root(error) : NULL;
     g_autoptr(GPtrArray) live = records ? read_live(records, error) : NULL;
-    const Record *found = NULL;
 
     if (!live)
         return false;
     if (!mount_point)
         return bn_fail(error, "%s is not mounted by beneath. `beneath list` shows what is.", path);
-    if (bn_mount_table_device(mount_point) == 0 || bn_mounts_clear_if_dead(mount_point))
+    const Record *found = find_at(live, mount_point);
+    if (bn_mount_table_device(mount_point) == 0 || (!found && bn_mounts_clear_if_dead(mount_point)))
         return true;
 
-    for (guint i = 0; i < live->len; i++) {
-        const Record *record = live->pdata[i];
-        if (!record->info.sandbox && g_str_equal(record->info.mount_point, mount_point))
-            found = record;
-    }
     const char *view = found ? found->info.view : mount_point;
     if (!g_str_equal(path, view) && !g_str_equal(path, mount_point))
         return bn_fail(error, "%s is not a view, but only lies in a mount. Name %s to end that.",

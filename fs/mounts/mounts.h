@@ -5,7 +5,7 @@
 
 typedef struct {
     char *mount_point;
-    char *workspace;
+    char *workspace; /* "" for a private home, which is not listed */
     char *view;
     char *draft; /* or NULL */
     pid_t pid;   /* of the daemon; 0 if unknown */
@@ -24,8 +24,19 @@ GPtrArray *bn_mounts_list(GError **error);
  */
 int bn_mounts_register(const BnMountInfo *info, GError **error);
 
-/* Makes a new, empty mount point in the runtime directory. */
-char *bn_mounts_make_point(const BnWorkspace *workspace, GError **error);
+/*
+ * Makes a new, empty mount point in the runtime directory. The same workspace and draft, which may
+ * be NULL, get the same one whenever it is free; call bn_mounts_list() first to free a dead one's.
+ */
+char *bn_mounts_make_point(const BnWorkspace *workspace, const char *draft, GError **error);
+/* The same under a name that is never used again, for a mount that soon leaves it. */
+char *bn_mounts_make_passing_point(GError **error);
+
+/* Detaches a mount of beneath whose daemon is gone. Returns whether it did. */
+bool bn_mounts_clear_if_dead(const char *mount_point);
+
+/* Fails if one of these paths, as it is spelled, lies in a view whose daemon does not answer. */
+bool bn_mounts_check_answering(char *const *paths, GError **error);
 
 /* Unmounts, at once if `lazy`, else only if not busy. Removes a point that we made. */
 bool bn_mounts_detach(const char *mount_point, bool lazy, GError **error);

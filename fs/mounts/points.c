@@ -4,7 +4,8 @@
 #include "fs/base/error.h"
 #include "fs/base/path.h"
 #include "fs/host/host.h"
-#include "fs/mounts/points.h"
+#include "fs/host/process.h"
+#include "fs/mounts/mounts.h"
 #include "fs/mounts/table.h"
 
 #define POINTS_DIR "mounts"
@@ -34,21 +35,36 @@ bool bn_mounts_possible(GError **error)
     return true;
 }
 
-char *bn_mounts_make_point(const BnWorkspace *workspace, GError **error)
+static char *make_point(const char *stem, GError **error)
 {
-    g_autoptr(BnRoot) runtime = bn_host_runtime_root(error);
-    if (!runtime)
+    g_autoptr(BnRoot) points = bn_host_runtime_part(POINTS_DIR, error);
+    if (!points)
         return NULL;
 
-    int result = bn_root_make_dirs(runtime, POINTS_DIR, S_IRWXU);
-    for (int number = 1; number <= MOST_POINTS && (result == 0 || result == -EEXIST); number++) {
-        g_autofree char *path = g_strdup_printf(POINTS_DIR "/%s.%d", workspace->key, number);
-        result = bn_root_make(runtime, path, &(BnMake){.mode = S_IFDIR | S_IRWXU}, NULL, NULL);
+    int result = -EEXIST;
+    for (int number = 1; number <= MOST_POINTS && result == -EEXIST; number++) {
+        g_autofree char *name = g_strdup_printf("%s.%d", stem, number);
+        result = bn_root_make(points, name, &(BnMake){.mode = S_IFDIR | S_IRWXU}, NULL, NULL);
         if (result == 0)
-            return bn_path_join(bn_root_path(runtime), path);
+            return bn_path_join(bn_root_path(points), name);
     }
-    bn_fail_errno(error, result, "cannot make a mount point in %s", bn_root_path(runtime));
+    bn_fail_errno(error, result, "cannot make a mount point in %s", bn_root_path(points));
     return NULL;
+}
+
+char *bn_mounts_make_point(const BnWorkspace *workspace, const char *draft, GError **error)
+{
+    g_autofree char *stem = g_strconcat(workspace->key, draft ? "@" : NULL, draft, NULL);
+
+    return make_point(stem, error);
+}
+
+char *bn_mounts_make_passing_point(GError **error)
+{
+    g_autofree char *stem =
+        g_strdup_printf("run-%d-%" G_GINT64_FORMAT, getpid(), g_get_real_time());
+
+    return make_point(stem, error);
 }
 
 void bn_mounts_remove_point(const char *mount_point)
@@ -92,13 +108,43 @@ bool bn_mounts_detach(const char *mount_point, bool lazy, GError **error)
     return true;
 }
 
-bool bn_mounts_clear_if_dead(const char *mount_point)
+static int ask_for_room(const void *mount_point, G_GNUC_UNUSED int *found)
 {
     struct statvfs ignored;
-    int result = bn_mount_table_device(mount_point) ? bn_host_statfs(mount_point, &ignored) : 0;
+
+    return bn_host_statfs(mount_point, &ignored);
+}
+
+/* -ETIMEDOUT if the daemon is stopped or stuck. Only a process of its own can give up on that. */
+static int probe(const char *mount_point)
+{
+    return bn_run_errand(ask_for_room, mount_point, NULL, BN_PATIENCE / 2, NULL);
+}
+
+bool bn_mounts_clear_if_dead(const char *mount_point)
+{
+    int result = bn_mount_table_device(mount_point) ? probe(mount_point) : 0;
 
     return (result == -ENOTCONN || result == -ECONNABORTED) &&
            bn_mounts_detach(mount_point, true, NULL);
+}
+
+bool bn_mounts_check_answering(char *const *paths, GError **error)
+{
+    g_auto(GStrv) points = *paths ? bn_mount_table_points() : NULL;
+
+    for (GStrv point = points; point && *point; point++) {
+        bool is_used = false;
+
+        for (char *const *path = paths; *path && !is_used; path++) {
+            g_autofree char *absolute = bn_host_spell_out(*path);
+            is_used = bn_path_below(*point, absolute);
+        }
+        if (is_used && probe(*point) == -ETIMEDOUT)
+            return bn_fail(error, "the daemon of %s " BN_NO_ANSWER " `beneath list` has its pid.",
+                           *point);
+    }
+    return true;
 }
 
 static bool check_place(const BnWorkspace *workspace, const char *path, GError **error)

@@ -91,13 +91,15 @@ BnView *bn_serve_mount(const BnViewSetup *setup, GError **error)
 }
 
 /* Returns whether it was a signal that ended the wait. */
-static bool attend(BnView *view, int signal_fd)
+static bool attend(BnView *view, BnRoster *roster, int signal_fd)
 {
-    GPollFD signals = {signal_fd, G_IO_IN, 0};
+    GPollFD sources[] = {{signal_fd, G_IO_IN, 0}, {roster ? bn_roster_fd(roster) : -1, G_IO_IN, 0}};
     struct signalfd_siginfo received;
 
-    while (bn_view_attend(view, &signals, 1, -1)) {
-        if (read(signal_fd, &received, sizeof received) < 0)
+    while (bn_view_attend(view, sources, G_N_ELEMENTS(sources), -1)) {
+        if (sources[1].revents)
+            bn_roster_attend(roster);
+        if (!sources[0].revents || read(signal_fd, &received, sizeof received) < 0)
             continue;
         if (received.ssi_signo != SIGUSR1)
             return true;
@@ -106,15 +108,20 @@ static bool attend(BnView *view, int signal_fd)
     return false;
 }
 
-bool bn_serve(BnView *view, GError **error)
+bool bn_serve(BnView *view, BnControl *control, GError **error)
 {
     const char *mount_point = bn_view_setup(view)->mount_point;
     bn_autofd int signal_fd = take_over_process();
     int result = signal_fd < 0 ? signal_fd : bn_view_start(view);
-    bool signalled = result == 0 && attend(view, signal_fd);
+    if (result == 0 && control)
+        result = bn_control_start(control);
+    bool signalled =
+        result == 0 && attend(view, control ? bn_control_roster(control) : NULL, signal_fd);
     bool detached = true;
 
     bn_view_leave(view);
+    if (control)
+        bn_control_stop(control);
     if ((signalled || result < 0) && bn_view_is_attached(view)) {
         if (signalled)
             write_back(mount_point);

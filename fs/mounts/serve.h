@@ -1,6 +1,7 @@
 /* A daemon's life: mounting a view, serving it, and ending in order. */
 #pragma once
 
+#include "fs/mounts/control.h"
 #include "fs/view/session/session.h"
 
 /* Starts no thread, so the process may still fork. Whatever touches the mount waits for bn_serve().
@@ -12,8 +13,9 @@ BnView *bn_serve_mount(const BnViewSetup *setup, GError **error);
  * signal it unmounts, if the mount is still attached. Sets the umask to 0 and raises the limit on
  * descriptors, so call it in a process that starts no command. If BENEATH_STATS names a file,
  * request counts, CPU time and peak memory are written there as JSON at the end and on SIGUSR1.
+ * `control` is for a daemon that runs share, and else NULL.
  */
-bool bn_serve(BnView *view, GError **error);
+bool bn_serve(BnView *view, BnControl *control, GError **error);
 
 /*
  * Makes room for a daemon's descriptors. Call it after the last fork and before the first gate,

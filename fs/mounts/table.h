@@ -13,5 +13,8 @@ typedef struct {
 /* The topmost mount exactly at the canonical `path`, if there is one. */
 bool bn_mount_table_find(const char *path, BnMountLine *out);
 
+/* The points of all of beneath's mounts. */
+GStrv bn_mount_table_points(void);
+
 /* Its device, if it is one of beneath's; else 0. */
 dev_t bn_mount_table_device(const char *path);

@@ -61,7 +61,9 @@ typedef struct {
     bool ssh_agent;
     bool repo;
     bool clear_env;
-    GPtrArray *env; /* NAME or NAME=VALUE */
+    GPtrArray *env;     /* NAME or NAME=VALUE */
+    unsigned keep_warm; /* seconds for which the daemons outlast the command */
+    uint64_t tmp_size;  /* of each in-memory directory; 0 for the kernel's limit */
 
     /* Of run's network. */
     GPtrArray *allow_host; /* the entries, sets among them */

@@ -2,14 +2,17 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "fs/base/error.h"
 #include "fs/base/path.h"
 #include "fs/host/host.h"
+#include "fs/host/process.h"
 #include "fs/host/spawn.h"
 #include "fs/sandbox/filter.h"
+#include "fs/sandbox/home.h"
 #include "fs/sandbox/remedy.h"
 
 extern const char bn_init_image[];
@@ -20,7 +23,9 @@ enum {
     FD_OPTIONS = BN_INIT_FD_END,
     FD_FILTER,
     FD_INIT,
-    FD_TEXTS
+    /* So the daemons keep our mount points until it has done with them, even if we are killed. */
+    FD_DAEMONS,
+    FD_TEXTS = FD_DAEMONS + BN_DAEMONS
 };
 
 enum {
@@ -30,6 +35,8 @@ enum {
 struct BnBubblewrap {
     BnBubblewrapSetup setup;
     pid_t pid;
+    pid_t first;
+    char *clones_dir; /* where it finds the mounts that have left the host; or NULL */
     int control;
     int options;    /* it reads these to their end before it does anything */
     int complaints; /* its stderr, and the first process's */
@@ -74,8 +81,31 @@ static void put_fd(GString *words, const char *option, int fd, const char *path)
     put(words, option, number, path, NULL);
 }
 
-static void put_place(GString *words, const BnPlace *place, const char *mount_point, int *text_fd)
+static void put_tmpfs(GString *words, const char *mode, uint64_t size, const char *path)
 {
+    g_autofree char *number = g_strdup_printf("%" G_GUINT64_FORMAT, size);
+
+    if (size > 0)
+        put(words, "--size", number, NULL);
+    put(words, "--perms", mode, "--tmpfs", path, NULL);
+}
+
+/* Binds `source` of one daemon's mount. */
+static void put_served(GString *words, const BnBubblewrap *bubblewrap, int which,
+                       const char *source, const char *path)
+{
+    const BnDaemon *daemon = bubblewrap->setup.daemons[which];
+    g_autofree char *whole = daemon->clone >= 0
+                                 ? g_strdup_printf("%s/%d%s", bubblewrap->clones_dir, which, source)
+                                 : g_strconcat(daemon->mount_point, source, NULL);
+
+    put(words, "--bind", whole, path, NULL);
+}
+
+static void put_place(GString *words, const BnPlace *place, const BnBubblewrap *bubblewrap,
+                      int *text_fd)
+{
+    uint64_t tmp_size = bubblewrap->setup.tmp_size;
     const char *path = place->path;
 
     switch (place->kind) {
@@ -87,11 +117,21 @@ static void put_place(GString *words, const BnPlace *place, const char *mount_po
         break;
     case BN_PLACE_DEV:
         put(words, "--dev", path, NULL);
+        /* /dev is in memory too and takes no size, so with a limit it ends up read-only. */
+        if (tmp_size > 0) {
+            put_tmpfs(words, "1777", tmp_size, "/dev/shm");
+            put_tmpfs(words, "0700", bn_init_image_size, BN_INIT_DIR);
+        }
         break;
     case BN_PLACE_SCRATCH:
-        put(words, "--perms", g_str_has_suffix(path, "/tmp") ? "1777" : "0700", "--tmpfs", path,
-            NULL);
+        put_tmpfs(words, g_str_has_suffix(path, "/tmp") ? "1777" : "0700", tmp_size, path);
         break;
+    case BN_PLACE_HOME:
+    case BN_PLACE_PRIVATE: {
+        g_autofree char *source = bn_home_source(place);
+        put_served(words, bubblewrap, BN_OF_HOME, source, path);
+        break;
+    }
     case BN_PLACE_MASK:
         if (!bn_place_is_served(place->cover))
             put(words, "--tmpfs", path, "--remount-ro", path, NULL);
@@ -106,15 +146,13 @@ static void put_place(GString *words, const BnPlace *place, const char *mount_po
         put_fd(words, "--ro-bind-data", (*text_fd)++, path);
         break;
     case BN_PLACE_LINK:
-        if (!bn_place_is_served(place->cover))
+        if (!bn_place_is_served(place->cover) && !bn_place_is_private(place->cover))
             put(words, "--symlink", place->text, path, NULL);
         break;
     default:
         /* The daemon's, but under another mount: it is brought to the top again. */
-        if (!bn_place_is_served(place->cover)) {
-            g_autofree char *source = g_strconcat(mount_point, path, NULL);
-            put(words, "--bind", source, path, NULL);
-        }
+        if (!bn_place_is_served(place->cover))
+            put_served(words, bubblewrap, BN_OF_VIEW, path, path);
     }
 }
 
@@ -122,8 +160,9 @@ static void put_place(GString *words, const BnPlace *place, const char *mount_po
  * No --die-with-parent: the first process ends the sandbox when we are gone, while a bubblewrap
  * that is killed at the wrong moment leaves its child waiting for ever.
  */
-static GString *make_options(const BnBubblewrapSetup *setup, const char *mount_point)
+static GString *make_options(const BnBubblewrap *bubblewrap)
 {
+    const BnBubblewrapSetup *setup = &bubblewrap->setup;
     GString *words = g_string_new(NULL);
     int text_fd = FD_TEXTS;
 
@@ -135,13 +174,15 @@ static GString *make_options(const BnBubblewrapSetup *setup, const char *mount_p
     if (!setup->network)
         put(words, "--unshare-net", NULL);
     put_fd(words, "--seccomp", FD_FILTER, NULL);
-    put(words, "--bind", mount_point, "/", NULL);
+    put_served(words, bubblewrap, BN_OF_VIEW, "", "/");
     for (guint i = 0; i < setup->map->places->len; i++)
-        put_place(words, setup->map->places->pdata[i], mount_point, &text_fd);
+        put_place(words, setup->map->places->pdata[i], bubblewrap, &text_fd);
     if (setup->streams->stdin_path)
         put(words, "--ro-bind", setup->streams->stdin_path, BN_INIT_STDIN_PATH, NULL);
     put(words, "--chdir", setup->workspace, "--perms", "0500", NULL);
     put_fd(words, "--file", FD_INIT, BN_INIT_PATH);
+    if (setup->tmp_size > 0)
+        put(words, "--remount-ro", "/dev", NULL);
     return words;
 }
 
@@ -203,6 +244,9 @@ static GArray *open_descriptors(BnBubblewrap *bubblewrap)
         fds[BN_INIT_FD_STREAMS + i] = setup->streams->kinds[i] == BN_STREAM_TERMINAL
                                           ? data_fd("", 0)
                                           : bn_check(fcntl(i, F_DUPFD_CLOEXEC, 0));
+    for (int i = 0; i < BN_DAEMONS; i++)
+        fds[FD_DAEMONS + i] = bn_check(fcntl(setup->daemons[i]->connection, F_DUPFD_CLOEXEC, 0));
+    setsockopt(bubblewrap->control, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int));
     g_array_set_clear_func(all, close_element);
     g_array_append_vals(all, fds, FD_TEXTS);
     for (guint i = 0; i < setup->map->places->len; i++) {
@@ -228,7 +272,17 @@ static pid_t spawn(BnBubblewrap *bubblewrap, const char *program)
     g_strv_builder_add_many(words, program, "--args", options, "--", BN_INIT_PATH, NULL);
     g_strv_builder_addv(words, (const char **)bubblewrap->setup.command);
     g_auto(GStrv) argv = g_strv_builder_end(words);
-    return bn_spawn(argv, &g_array_index(fds, int, 0), fds->len);
+
+    BnDaemon *const *daemons = bubblewrap->setup.daemons;
+    const int clones[] = {daemons[BN_OF_VIEW]->clone, daemons[BN_OF_HOME]->clone};
+    if (clones[BN_OF_VIEW] < 0 && clones[BN_OF_HOME] < 0)
+        return bn_spawn(argv, &g_array_index(fds, int, 0), fds->len);
+    g_autoptr(BnRoot) dir = bn_host_runtime_part("clones", NULL);
+    if (!dir)
+        return -ENOENT;
+    bubblewrap->clones_dir = g_strdup(bn_root_path(dir));
+    return bn_spawn_with_mounts(argv, &g_array_index(fds, int, 0), fds->len, bubblewrap->clones_dir,
+                                clones, BN_DAEMONS);
 }
 
 BnBubblewrap *bn_bubblewrap_start(const BnBubblewrapSetup *setup, GError **error)
@@ -259,26 +313,44 @@ static void send_all(int fd, const void *data, size_t size)
     }
 }
 
-static bool await_ready(int control, int *master)
+static bool read_ready(BnBubblewrap *bubblewrap, int *master)
 {
     BnMessage message;
+    struct ucred sender = {0};
     struct iovec data = {.iov_base = &message, .iov_len = sizeof message};
-    _Alignas(struct cmsghdr) char space[CMSG_SPACE(sizeof *master)];
+    _Alignas(struct cmsghdr) char space[CMSG_SPACE(sizeof *master) + CMSG_SPACE(sizeof sender)];
     struct msghdr header = {
         .msg_iov = &data, .msg_iovlen = 1, .msg_control = space, .msg_controllen = sizeof space};
 
-    if (recvmsg(control, &header, MSG_CMSG_CLOEXEC) != sizeof message)
+    if (recvmsg(bubblewrap->control, &header, MSG_CMSG_CLOEXEC) != sizeof message)
         return false;
-    const struct cmsghdr *rights = CMSG_FIRSTHDR(&header);
-    if (rights)
-        memcpy(master, CMSG_DATA(rights), sizeof *master);
+    for (struct cmsghdr *part = CMSG_FIRSTHDR(&header); part; part = CMSG_NXTHDR(&header, part)) {
+        if (part->cmsg_type == SCM_RIGHTS)
+            memcpy(master, CMSG_DATA(part), sizeof *master);
+        else if (part->cmsg_type == SCM_CREDENTIALS)
+            memcpy(&sender, CMSG_DATA(part), sizeof sender);
+    }
+    bubblewrap->first = sender.pid;
     return message.kind == BN_MESSAGE_READY;
 }
 
-bool bn_bubblewrap_build(BnBubblewrap *bubblewrap, const char *mount_point, int *master,
-                         GError **error)
+/*
+ * bubblewrap's outer process only waits. Started with clones, it would keep a copy of every mount
+ * of the host alive, so it goes, and the first process becomes our child.
+ */
+static void adopt_first(BnBubblewrap *bubblewrap)
 {
-    g_autoptr(GString) options = make_options(&bubblewrap->setup, mount_point);
+    if (bubblewrap->first <= 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) < 0)
+        return;
+    kill(bubblewrap->pid, SIGKILL);
+    waitpid(bubblewrap->pid, NULL, 0);
+    prctl(PR_SET_CHILD_SUBREAPER, 0);
+    bubblewrap->pid = bubblewrap->first;
+}
+
+bool bn_bubblewrap_build(BnBubblewrap *bubblewrap, int *master, GError **error)
+{
+    g_autoptr(GString) options = make_options(bubblewrap);
     g_autoptr(GBytes) complaint = NULL;
     BnInitSetup init;
 
@@ -293,11 +365,22 @@ bool bn_bubblewrap_build(BnBubblewrap *bubblewrap, const char *mount_point, int 
     send_all(bubblewrap->control, &init, sizeof init);
 
     *master = -1;
-    if (await_ready(bubblewrap->control, master))
+    if (!bn_await_readable(bubblewrap->control, g_get_monotonic_time() + 3 * BN_PATIENCE))
+        return bn_fail(error,
+                       "bubblewrap is stuck, most likely on a filesystem that " BN_NO_ANSWER);
+    if (read_ready(bubblewrap, master)) {
+        if (bubblewrap->clones_dir)
+            adopt_first(bubblewrap);
         return true;
+    }
     bn_close(&bubblewrap->control);
     bn_read_all(bubblewrap->complaints, MAX_COMPLAINT, &complaint);
     return bn_fail_bubblewrap(error, complaint ? g_bytes_get_data(complaint, NULL) : NULL);
+}
+
+pid_t bn_bubblewrap_first(const BnBubblewrap *bubblewrap)
+{
+    return bubblewrap->first;
 }
 
 int bn_bubblewrap_control(const BnBubblewrap *bubblewrap)
@@ -311,7 +394,8 @@ void bn_bubblewrap_free(BnBubblewrap *bubblewrap)
         kill(bubblewrap->pid, SIGKILL);
     bn_close(&bubblewrap->control);
     if (bubblewrap->pid > 0)
-        waitpid(bubblewrap->pid, NULL, 0);
+        bn_await_child(bubblewrap->pid, g_get_monotonic_time() + BN_PATIENCE, NULL);
+    g_free(bubblewrap->clones_dir);
     bn_close(&bubblewrap->options);
     bn_close(&bubblewrap->complaints);
     g_free(bubblewrap);

@@ -88,9 +88,10 @@ static char *try_fuse(const Bench *bench, GError **error)
     if (!bn_mounts_possible(error))
         return NULL;
     bn_map_add(map, BN_PLACE_WORKSPACE, bench->workspace->path);
-    g_autoptr(BnDaemon) daemon = bn_daemon_start(bench->workspace, bench->settings, map, error);
+    g_autoptr(BnDaemon) daemon =
+        bn_daemon_start(&(BnService){bench->workspace, bench->settings, map, NULL}, error);
     if (!daemon || !bn_daemon_await(daemon, error) ||
-        !write_through(bench, daemon->mount_point, error) || !bn_daemon_detach(daemon, error))
+        !write_through(bench, daemon->mount_point, error) || !bn_daemon_finish(daemon, NULL, error))
         return NULL;
     return g_strdup("mounted, wrote a file and unmounted");
 }
@@ -103,8 +104,8 @@ static char *try_bubblewrap(G_GNUC_UNUSED const Bench *bench, GError **error)
 static char *try_namespaces(G_GNUC_UNUSED const Bench *bench, GError **error)
 {
     const char *user = geteuid() == 0 ? "--unshare-ipc" : "--unshare-user";
-    const char *argv[] = {NULL,     user,    "--unshare-pid", "--ro-bind", "/", "/",
-                          "--proc", "/proc", "/bin/sh",       "-c",        ":", NULL};
+    const char *argv[] = {NULL,     user,    "--unshare-pid", "--bind", "/", "/",
+                          "--proc", "/proc", "/bin/sh",       "-c",     ":", NULL};
     g_autofree char *output = run_bubblewrap(argv, error);
 
     if (!output)

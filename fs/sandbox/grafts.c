@@ -13,30 +13,8 @@ typedef struct {
     BnGrafts *grafts;
     const BnWorkspace *workspace;
     const BnSettings *settings;
-    BnRoot *home;
     GStrv follow;
 } Builder;
-
-static BnRoot *make_root(BnRoot *parent, const char *path, GError **error)
-{
-    BnRoot *root = NULL;
-    int result = bn_root_new_beneath(parent, path, &root);
-
-    if (result == -ENOENT && (result = bn_root_make_dirs(parent, path, S_IRWXU)) == 0)
-        result = bn_root_new_beneath(parent, path, &root);
-    if (result < 0)
-        bn_fail_errno(error, result, "cannot make %s/%s", bn_root_path(parent), path);
-    return root;
-}
-
-static BnRoot *open_home(const BnWorkspace *workspace, const char *shared, GError **error)
-{
-    if (!shared)
-        return bn_workspace_state(workspace, "home", error);
-    g_autoptr(BnRoot) state = bn_host_state_root(error);
-    g_autofree char *path = bn_path_join("homes", shared);
-    return state ? make_root(state, path, error) : NULL;
-}
 
 static BnRoot *open_host(const char *path, GError **error)
 {
@@ -59,7 +37,7 @@ static BnStore *open_cache(const Builder *builder, BnRoot *host, const char *lab
 
     for (unsigned slot = 0; slots; slot++) {
         g_autofree char *name = g_strdup_printf("%u", slot);
-        g_autoptr(BnRoot) dir = make_root(slots, name, error);
+        g_autoptr(BnRoot) dir = bn_host_subdir(slots, name, error);
         bool busy = false;
 
         if (!dir)
@@ -89,15 +67,10 @@ static BnStore *open_store(const Builder *builder, const BnPlace *place, GError 
 {
     if (place->kind == BN_PLACE_WORKSPACE)
         return builder->grafts->backing.store;
-    if (place->kind == BN_PLACE_HOME)
-        return own(builder, bn_direct_store_new(builder->home));
 
     BnPathLabel parts = bn_path_label(place->path);
     g_autofree char *label = g_strdup_printf("%.12s-%s", parts.hash, parts.name);
-    g_autofree char *elsewhere = bn_path_join("elsewhere", label);
-    g_autoptr(BnRoot) root = place->kind == BN_PLACE_PRIVATE
-                                 ? make_root(builder->home, elsewhere, error)
-                                 : open_host(place->path, error);
+    g_autoptr(BnRoot) root = open_host(place->path, error);
     BnDraft *draft = builder->grafts->backing.draft;
     if (!root)
         return NULL;
@@ -129,8 +102,7 @@ static bool add_graft(const Builder *builder, const BnPlace *place, GError **err
     BnGate *gate = place->kind == BN_PLACE_WORKSPACE ? bn_workspace_gate(builder->workspace, setup)
                                                      : bn_gate_new(&setup);
     g_ptr_array_add(builder->grafts->gates, gate);
-    bn_tree_add_graft(builder->grafts->tree, place->path, gate,
-                      place->kind == BN_PLACE_HOME ? BN_GRAFT_DOT_NAMES : BN_GRAFT_WHOLE);
+    bn_tree_add_graft(builder->grafts->tree, place->path, gate, BN_GRAFT_WHOLE);
     return true;
 }
 
@@ -176,8 +148,7 @@ BnGrafts *bn_grafts_new(const BnWorkspace *workspace, const BnSettings *settings
     grafts->tree = bn_tree_new();
     grafts->gates = g_ptr_array_new_with_free_func((GDestroyNotify)bn_gate_free);
     grafts->stores = g_ptr_array_new_with_free_func((GDestroyNotify)bn_store_free);
-    g_autoptr(BnRoot) home = builder.home = open_home(workspace, settings->home, error);
-    if (!home || !(grafts->audit = bn_workspace_audit(workspace, settings, error)))
+    if (!(grafts->audit = bn_workspace_audit(workspace, settings, error)))
         return NULL;
     grafts->backing = bn_draft_prepare(workspace, settings, seed_refused, error);
     if (!grafts->backing.store)
@@ -198,9 +169,28 @@ void bn_grafts_free(BnGrafts *grafts)
     g_free(grafts);
 }
 
-char *bn_grafts_conclude(BnGrafts *grafts)
+static bool admit(void *data, G_GNUC_UNUSED char *const *words, G_GNUC_UNUSED void **run,
+                  G_GNUC_UNUSED GError **error)
 {
-    for (guint i = 0; i < grafts->gates->len; i++)
-        bn_gate_conclude(grafts->gates->pdata[i]);
-    return bn_audit_closing_message(grafts->audit);
+    BnGrafts *grafts = data;
+
+    if (grafts->used)
+        bn_view_catch_up(grafts->view);
+    grafts->used = true;
+    return true;
 }
+
+/* A gate protects less in a repository that was made through it than a later run may expect. */
+static bool conclude(void *data, G_GNUC_UNUSED void *run)
+{
+    const BnGrafts *grafts = data;
+    bool made_repository = false;
+
+    for (guint i = 0; i < grafts->gates->len; i++)
+        made_repository |= bn_gate_conclude(grafts->gates->pdata[i]);
+    bn_audit_flush(grafts->audit);
+    bn_view_catch_up(grafts->view);
+    return !made_repository;
+}
+
+const BnControlOps bn_grafts_ops = {.admit = admit, .conclude = conclude};

@@ -94,13 +94,16 @@ bool bn_place_is_served(const BnPlace *place)
     case BN_PLACE_REPOSITORY:
     case BN_PLACE_CACHE:
     case BN_PLACE_PUBLIC:
-    case BN_PLACE_HOME:
     case BN_PLACE_GUARD:
-    case BN_PLACE_PRIVATE:
         return true;
     default:
         return false;
     }
+}
+
+bool bn_place_is_private(const BnPlace *place)
+{
+    return place && (place->kind == BN_PLACE_HOME || place->kind == BN_PLACE_PRIVATE);
 }
 
 bool bn_place_is_bound(const BnPlace *place)
@@ -201,14 +204,27 @@ static void sift(BnMap *map)
     }
 }
 
-/* In scratch space the whole way down to a served place is a guard, not only its parent. */
+/*
+ * In scratch space the whole way down to what a daemon serves is a guard, not only its parent. So
+ * is the way to anything beneath a name of the home that has no dot.
+ */
+static bool needs_guarded_approach(const BnPlace *place)
+{
+    const BnPlace *cover = place->cover;
+
+    if (bn_place_is_private(cover))
+        return cover->kind == BN_PLACE_HOME && *bn_path_below(cover->path, place->path) != '.';
+    return (bn_place_is_served(place) || bn_place_is_private(place)) &&
+           !bn_place_is_served(cover) && !bn_place_is_bound(cover);
+}
+
 static void guard_approaches(BnMap *map)
 {
     for (guint i = 0, count = map->places->len; i < count; i++) {
         const BnPlace *place = map->places->pdata[i];
         const BnPlace *cover = place->cover;
 
-        if (!bn_place_is_served(place) || bn_place_is_served(cover) || bn_place_is_bound(cover))
+        if (!needs_guarded_approach(place))
             continue;
         const char *slash = strchr(bn_path_below(cover->path, place->path), '/');
         if (slash) {

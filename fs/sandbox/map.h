@@ -1,6 +1,6 @@
 /*
- * What stands where in a sandbox. Places are added in any order and then settled; the daemon's
- * tree and bubblewrap's arguments are both read off the result, so the two cannot disagree.
+ * What stands where in a sandbox. Places are added in any order and then settled; the daemons'
+ * mounts and bubblewrap's arguments are all read off the result, so they cannot disagree.
  */
 #pragma once
 
@@ -67,7 +67,9 @@ void bn_map_settle(BnMap *map);
 /* The settled place that a canonical path lies in, or NULL. */
 const BnPlace *bn_map_find(const BnMap *map, const char *path);
 
-/* Whether the daemon serves what lies in this place. NULL is the daemon's root. */
+/* Whether the view's daemon serves what lies in this place. NULL is that daemon's root. */
 bool bn_place_is_served(const BnPlace *place);
+/* Whether the private home's daemon does. */
+bool bn_place_is_private(const BnPlace *place);
 /* Whether it is a bind mount of the host's own files. */
 bool bn_place_is_bound(const BnPlace *place);

@@ -12,7 +12,8 @@
 #include <stdint.h>
 
 /* Where the first process and the read-only stand-in for standard input lie in the sandbox. */
-#define BN_INIT_PATH "/dev/.beneath-init"
+#define BN_INIT_DIR "/dev/.beneath"
+#define BN_INIT_PATH BN_INIT_DIR "/init"
 #define BN_INIT_STDIN_PATH "/dev/.stdin"
 /* BN_INIT_PATH BN_INIT_TUNNEL PROXY-PORT HOST PORT joins its standard streams to a host. */
 #define BN_INIT_TUNNEL "--tunnel"

@@ -7,44 +7,74 @@
 #include "fs/sandbox/bubblewrap.h"
 #include "fs/sandbox/daemon.h"
 #include "fs/sandbox/environment.h"
+#include "fs/sandbox/home.h"
 #include "fs/sandbox/network.h"
 #include "fs/sandbox/plan.h"
 #include "fs/sandbox/supervisor.h"
 
-static bool supervise(BnBubblewrap *bubblewrap, BnDaemon *daemon, BnTerminal *terminal,
+static bool supervise(BnBubblewrap *bubblewrap, BnDaemon *const *daemons, BnTerminal *terminal,
                       BnRunResult *outcome, GError **error)
 {
     BnSupervisor supervisor = {
         .control = bn_bubblewrap_control(bubblewrap),
-        .daemon = daemon->news,
+        .daemons = {daemons[BN_OF_VIEW]->connection, daemons[BN_OF_HOME]->connection},
         .terminal = terminal,
         .outcome = outcome,
     };
 
-    if (!bn_supervisor_start(&supervisor, error))
+    if (!bn_daemons_introduce(daemons, BN_DAEMONS, bn_bubblewrap_first(bubblewrap), error) ||
+        !bn_supervisor_start(&supervisor, error))
         return false;
     outcome->started = true;
     bn_stream_let_go(STDIN_FILENO);
     bn_stream_let_go(STDOUT_FILENO);
-    return bn_daemon_detach(daemon, error) && bn_supervisor_wait(&supervisor, error);
+    return bn_supervisor_wait(&supervisor, error);
+}
+
+static bool await_daemons(BnDaemon *const *daemons, GError **error)
+{
+    return bn_daemon_await(daemons[BN_OF_VIEW], error) &&
+           bn_daemon_await(daemons[BN_OF_HOME], error);
 }
 
 /* When this returns, the sandbox's processes are gone and the terminal is as it was. */
-static bool run_on(BnDaemon *daemon, BnNetwork *network, BnBubblewrapSetup *setup,
-                   BnRunResult *outcome, GError **error)
+static bool run_on(BnNetwork *network, BnBubblewrapSetup *setup, BnRunResult *outcome,
+                   GError **error)
 {
+    BnDaemon *const *daemons = setup->daemons;
+
+    /* bubblewrap loads while new daemons mount, but an older one must first hand its mount over. */
+    if (!(daemons[BN_OF_VIEW]->started && daemons[BN_OF_HOME]->started) &&
+        !await_daemons(daemons, error))
+        return false;
+
     g_autoptr(BnTerminal) terminal = bn_terminal_open(setup->streams);
     int master = -1;
 
     setup->terminal = terminal != NULL;
     g_autoptr(BnBubblewrap) bubblewrap = bn_bubblewrap_start(setup, error);
-    if (!bubblewrap || !bn_daemon_await(daemon, error) ||
-        !bn_bubblewrap_build(bubblewrap, daemon->mount_point, &master, error))
+    if (!bubblewrap || !await_daemons(daemons, error) ||
+        !bn_bubblewrap_build(bubblewrap, &master, error))
         return false;
     if (terminal)
         bn_terminal_attach(terminal, master);
     return bn_network_await(network, error) &&
-           supervise(bubblewrap, daemon, terminal, outcome, error);
+           supervise(bubblewrap, daemons, terminal, outcome, error);
+}
+
+/* Fails if a daemon died: the command may have ended first, only because its files were gone. */
+static bool leave(BnDaemon *view, BnDaemon *home, unsigned seconds, BnRunResult *outcome,
+                  GError **error)
+{
+    BnClosing *closing = bn_closing_new();
+
+    bn_daemons_leave(view, home, seconds);
+    bool lived = bn_daemon_finish(view, closing, error);
+    lived &= bn_daemon_finish(home, closing, lived ? error : NULL);
+    outcome->seed_refused = view->seed_refused;
+    outcome->closing = bn_closing_message(closing);
+    bn_closing_free(closing);
+    return lived;
 }
 
 bool bn_sandbox_run(const char *named, const BnSettings *settings, char *const *command,
@@ -58,8 +88,12 @@ bool bn_sandbox_run(const char *named, const BnSettings *settings, char *const *
         return false;
     g_autoptr(BnWorkspace) workspace = bn_workspace_open(named, error);
     g_autoptr(BnMap) map = workspace ? bn_sandbox_plan(workspace, settings, error) : NULL;
-    g_autoptr(BnDaemon) daemon = map ? bn_daemon_start(workspace, settings, map, error) : NULL;
-    if (!daemon)
+    g_autoptr(BnRoot) private = map ? bn_home_open(workspace, settings, error) : NULL;
+    g_autoptr(BnDaemon) view =
+        private ? bn_daemon_start(&(BnService){workspace, settings, map, NULL}, error) : NULL;
+    g_autoptr(BnDaemon) home =
+        view ? bn_daemon_start(&(BnService){workspace, settings, map, private}, error) : NULL;
+    if (!home)
         return false;
 
     g_auto(GStrv) environment = bn_sandbox_environment(workspace, settings, map);
@@ -69,20 +103,19 @@ bool bn_sandbox_run(const char *named, const BnSettings *settings, char *const *
     BnBubblewrapSetup setup = {
         .workspace = workspace->path,
         .map = map,
+        .daemons = {[BN_OF_VIEW] = view, [BN_OF_HOME] = home},
+        .tmp_size = settings->tmp_size,
         .streams = &streams,
         .command = command,
         .environment = environment,
         .network = bn_network_is_open(settings),
         .proxy = bn_network_init_socket(network),
     };
-    bool ran = run_on(daemon, network, &setup, outcome, error);
-    outcome->seed_refused = daemon->seed_refused;
-    outcome->closing = bn_daemon_finish(daemon);
+    bool ran = run_on(network, &setup, outcome, error);
+    unsigned seconds = ran && !settings->throwaway ? settings->keep_warm : 0;
+    bool lived = leave(view, home, seconds, outcome, ran ? error : NULL);
     bn_network_finish(network, &outcome->closing);
-    /* The command may have ended first, and only because its files were gone. */
-    if (ran && daemon->killed_by)
-        return bn_fail(error, "the filesystem's daemon died: %s", g_strsignal(daemon->killed_by));
-    return ran;
+    return ran && lived;
 }
 
 int bn_run_result_mirror(const BnRunResult *outcome)

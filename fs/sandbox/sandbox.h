@@ -1,26 +1,17 @@
 /*
- * Runs a command with a private mount as its "/". Four processes take part:
+ * Runs a command with a private mount as its "/". These processes take part:
  *
- *   ours, which supervises ─┬─ the daemon, which serves the mount
+ *   ours, which supervises ─┬─ the view's daemon, which serves that mount
+ *                           ├─ the private home's daemon
  *                           └─ bubblewrap ── tools/init, pid 1 inside ── the command
  *
  * The command starts only once the whole sandbox stands. Whenever ours ends, even by SIGKILL, the
- * others do too, and the mount with them.
+ * sandbox does too, and so does each daemon that no other run has joined.
  */
 #pragma once
 
 #include "fs/policy/settings.h"
-
-typedef struct {
-    int status;     /* the command's wait status */
-    int exec_error; /* the errno that kept it from starting, or 0 */
-    bool typed;     /* a key that was relayed sent the signal that killed it */
-    char *closing;  /* for stderr, or NULL; also set when the sandbox broke */
-
-    /* After a failure. */
-    bool started;
-    bool seed_refused;
-} BnRunResult;
+#include "fs/sandbox/result.h"
 
 /*
  * `named` is as for bn_workspace_open(). Call it once, with no other thread running: it takes over

@@ -11,6 +11,7 @@
 enum {
     WAIT_CONTROL,
     WAIT_DAEMON,
+    WAIT_OTHER_DAEMON,
     WAIT_SIGNALS,
     WAIT_TERMINAL
 };
@@ -161,7 +162,8 @@ bool bn_supervisor_wait(BnSupervisor *supervisor, GError **error)
     BnTerminal *terminal = supervisor->terminal;
     struct pollfd fds[WAIT_TERMINAL + BN_TERMINAL_FDS] = {
         [WAIT_CONTROL] = {.fd = supervisor->control, .events = POLLIN},
-        [WAIT_DAEMON] = {.fd = supervisor->daemon, .events = POLLIN},
+        [WAIT_DAEMON] = {.fd = supervisor->daemons[0], .events = POLLIN},
+        [WAIT_OTHER_DAEMON] = {.fd = supervisor->daemons[1], .events = POLLIN},
         [WAIT_SIGNALS] = {.fd = signals, .events = POLLIN},
     };
 
@@ -179,7 +181,7 @@ bool bn_supervisor_wait(BnSupervisor *supervisor, GError **error)
                 return true;
         } else if (size >= 0 || errno != EAGAIN) {
             return bn_fail(error, "the sandbox was killed");
-        } else if (fds[WAIT_DAEMON].revents) {
+        } else if (fds[WAIT_DAEMON].revents || fds[WAIT_OTHER_DAEMON].revents) {
             return bn_fail(error, "the filesystem's daemon ended, so the command was killed");
         } else if (fds[WAIT_SIGNALS].revents && read(signals, &info, sizeof info) > 0) {
             on_signal(supervisor, &info);

@@ -1,13 +1,13 @@
 /* Stands in for a sandboxed command on the host: takes its signals, and stops when it does. */
 #pragma once
 
-#include "fs/sandbox/sandbox.h"
+#include "fs/sandbox/result.h"
 #include "fs/sandbox/terminal.h"
 
 typedef struct {
     /* Given, and borrowed. */
     int control;          /* to a first process that is READY */
-    int daemon;           /* becomes readable when the daemon ends */
+    int daemons[2];       /* each becomes readable when its daemon ends */
     BnTerminal *terminal; /* attached; or NULL */
     BnRunResult *outcome;
 

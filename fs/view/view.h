@@ -3,7 +3,7 @@
  *
  * Threads. The one that starts the view stays outside the Landlock wall, and reads callers' intent.
  * So does the one of fs/host/libgit2.h. Inside are the workers that serve requests, the watcher,
- * which alone sends notifications, the one that retries blocked locks, and those that close removed
+ * which sends notifications, the one that retries blocked locks, and those that close removed
  * files.
  *
  * Locks, outermost first: `names`; BnFiles, BnListings, BnLocks or BnWatches; BnNodes. No reply

@@ -8,7 +8,7 @@ import pytest
 
 from harness import BENEATH, mounts_beneath, populate
 
-VERBS = ("run mount unmount list log why allow doctor diff apply undo discard seed export "
+VERBS = ("run mount unmount list stop log why allow doctor diff apply undo discard seed export "
          "check").split()
 
 

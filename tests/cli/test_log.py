@@ -62,6 +62,21 @@ def test_daemons_share_one_bounded_log(scene, mount, beneath):
     assert paths[-1] == "key-last"
 
 
+def test_a_flood_pushes_no_other_record_out(scene, mount, beneath):
+    scene.config.write_text("[view]\nlog-size = 32K\n")
+    view = mount("--deny", "key*", "--protect", "kept*")
+    flood = "for i in $(seq 400); do true >key-$1-$i || true; done 2>/dev/null"
+    view.sh("true >key-first || true; true >kept-first || true")
+    view.sh(flood, "a")
+    view.sh("true >kept-amid || true")
+    view.sh(flood, "b")
+
+    paths = [record["path"] for record in logged(beneath)]
+    assert [path for path in paths if not path[-1].isdigit()] == [
+        "key-first", "kept-first", "kept-amid"]
+    assert paths[-1] == "key-b-400" and len(set(paths)) == len(paths) < 200
+
+
 def test_a_log_that_cannot_grow_changes_no_verdict(scene, mount):
     log = scene.dir / "log"
     view = mount("--deny", "key*", "--log", log,

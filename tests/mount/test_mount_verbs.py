@@ -216,3 +216,34 @@ def test_its_own_files_are_hidden_inside_a_workspace(scene, mount_view):
         assert own.name not in os.listdir(inside.parent)
         with fails(errno.EACCES):
             write(inside)
+
+
+@pytest.mark.parametrize("cleared", [False, True], ids=["dead", "unmounted"])
+def test_a_view_comes_back_at_the_same_path_after_a_crash(scene, workspace, mount, cleared):
+    populate(workspace, {"f": "f"})
+    options = [(), ("--draft", "one"), ("--draft", "two")]
+    views = [mount(*each, point=None) for each in options]
+    with opened(views[0].path):  # as a container holds it
+        for view in views:
+            view.kill()
+        if cleared:
+            for line in mounts_beneath(scene.dir):
+                scene.run("fusermount3", "-uz", line.point)
+        for each, view in reversed(list(zip(options, views))):
+            assert mount(*each, point=None).path == view.path
+    scene.run(need("bwrap"), "--bind", "/", "/", "--bind", views[0].path, "/mnt", "cat", "/mnt/f")
+
+
+@pytest.mark.parametrize("mode", [None, 0o1777], ids=["unset", "open to all"])
+def test_no_other_user_can_take_the_runtime_directory(scene, beneath, mode):
+    if mode:
+        scene.runtime.chmod(mode)
+    env = {"XDG_RUNTIME_DIR": scene.runtime if mode else None}
+    view = pathlib.Path(beneath("mount", ".", env=env).stdout.strip())
+    try:
+        assert str(view) in beneath("list", env=env).stdout
+    finally:
+        beneath("unmount", view, env=env)
+    runtime = next(path for path in view.parents if path.name == "mounts").parent
+    assert runtime.parent.stat().st_uid == os.geteuid()
+    assert not runtime.parent.stat().st_mode & 0o002

@@ -1,6 +1,7 @@
 """What the tests of `beneath run` share."""
 
 import contextlib
+import json
 import os
 import pathlib
 import subprocess
@@ -47,3 +48,41 @@ def survivors(scene):
 def assert_nothing_left(scene):
     wait_until(lambda: not survivors(scene), "every process to end")
     assert not mounts_beneath(scene.dir)
+
+
+def daemons(scene):
+    """What `list` says of each mount and sandbox."""
+    return json.loads(scene.beneath("list", "--json").stdout)["mounts"]
+
+
+def await_parking(scene):
+    """A mount that lasts leaves the host, after which runs join it another way."""
+    wait_until(lambda: not mounts_beneath(scene.dir), "the mounts to leave the host")
+
+
+class Shell:
+    """A run that stays, and takes one line of script at a time."""
+
+    def __init__(self, scene, *options, **popen):
+        if "-C" not in options:  # survivors() goes by the command line
+            options += ("-C", popen.get("cwd", scene.workspace))
+        self.process = start_inside(
+            scene, 'echo ready; while read -r line; do eval "$line"; echo "status $?"; done',
+            *options, stderr=subprocess.PIPE, **popen)
+
+    def __call__(self, line, status=0):
+        """Returns what it printed."""
+        __tracebackhide__ = True
+        print(line, file=self.process.stdin, flush=True)
+        printed = ""
+        while not (last := self.process.stdout.readline()).startswith("status "):
+            assert last, f"the run ended: {self.process.communicate()[1]}"
+            printed += last
+        assert int(last.split()[1]) == status, f"{line}: {last}"
+        return printed
+
+    def end(self, status=0):
+        """Returns all that came on stderr."""
+        said = self.process.communicate(f"exit {status}\n", 60)[1]
+        assert self.process.returncode == status, said
+        return said

@@ -135,7 +135,9 @@ def test_many_sandboxes_run_at_once_on_one_workspace(scene):
     populate(scene.home, {".cache/pip/warm": "warm\n"})
     script = 'cat ~/.cache/pip/warm; echo $N > ~/.cache/pip/mine; read line; ' \
              'cat ~/.cache/pip/mine > "out-$N"'
-    processes = [start_inside(scene, script, env={"N": number}) for number in range(50)]
+    # With equal rules they would join, and share their layer over the cache.
+    processes = [start_inside(scene, script, "--hide", f"h{number}", env={"N": number})
+                 for number in range(50)]
     for process in processes:
         process.communicate("\n", 60)
         assert process.returncode == 0

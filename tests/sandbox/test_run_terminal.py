@@ -3,7 +3,7 @@
 import pytest
 
 from harness import populate, wait_until
-from sandboxed import assert_nothing_left
+from sandboxed import Shell, assert_nothing_left, await_parking
 from terminal import Terminal
 
 INNER = "beneath run --env PS1=inner\\>\\  -- bash --norc -i\n"
@@ -16,7 +16,11 @@ def terminal(scene):
     made.close()
 
 
-def test_an_interactive_shell_has_job_control(scene, terminal):
+@pytest.mark.parametrize("joins", [False, True], ids=["alone", "joined"])
+def test_an_interactive_shell_has_job_control(scene, terminal, joins):
+    if joins:
+        Shell(scene)
+        await_parking(scene)
     before = terminal.modes()
     terminal.type(INNER)
     assert "job control" not in terminal.expect("inner> ")

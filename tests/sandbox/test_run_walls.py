@@ -327,3 +327,11 @@ def test_a_bwrap_in_the_workspace_is_never_run(scene, canary):
 def test_a_read_only_run_still_has_a_home(scene):
     inside(scene, "touch ~/.history /tmp/t; ! touch f", "--read-only")
     assert not os.listdir(scene.workspace)
+
+
+def test_each_directory_in_memory_holds_only_so_much(scene):
+    script = """for dir in /tmp /dev/shm $XDG_RUNTIME_DIR /dev; do
+                    head -c 2M /dev/zero 2>/dev/null > $dir/f && echo took || echo refused
+                done; rm /tmp/f; head -c 512K /dev/zero > /tmp/f"""
+    assert inside(scene, script).stdout == "took\n" * 4
+    assert inside(scene, script, "--tmp-size", "1M").stdout == "refused\n" * 4

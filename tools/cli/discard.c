@@ -1,6 +1,7 @@
 #include "fs/base/error.h"
 #include "fs/draft/apply/settle.h"
 #include "fs/draft/catalog.h"
+#include "fs/mounts/sockets.h"
 #include "tools/cli/cli.h"
 
 static struct {
@@ -51,6 +52,7 @@ static int run(const BnCall *call)
 
     int status = 0;
     for (int i = 0; i < call->argc; i++) {
+        bn_daemons_give_way(workspace->path, call->argv[i], NULL);
         if (!release_workspace(workspace, call->argv[i], &error) ||
             !bn_draft_discard(workspace, call->argv[i], &error))
             status = bn_cli_report(error);

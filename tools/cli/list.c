@@ -6,6 +6,7 @@
 #include "fs/draft/catalog.h"
 #include "fs/draft/draft.h"
 #include "fs/mounts/mounts.h"
+#include "fs/mounts/sockets.h"
 #include "tools/cli/cli.h"
 
 /* The drafts of one workspace. */
@@ -14,12 +15,31 @@ typedef struct {
     GPtrArray *drafts; /* BnDraftInfo */
 } Shelf;
 
-static void add_mounts(JsonBuilder *json, const GPtrArray *mounts)
+/* NULL for a daemon that no run can join. */
+static const BnDaemonState *state_of(const GArray *daemons, const BnMountInfo *mount)
+{
+    for (guint i = 0; i < daemons->len; i++)
+        if (g_array_index(daemons, BnDaemonState, i).pid == mount->pid)
+            return &g_array_index(daemons, BnDaemonState, i);
+    return NULL;
+}
+
+static char *describe(const BnDaemonState *state)
+{
+    if (state && !state->answers)
+        return g_strdup("not answering, ");
+    if (state && state->runs == 0)
+        return g_strdup_printf("idle, ends in %d s, ", state->seconds);
+    return state && state->runs > 1 ? g_strdup_printf("%d runs, ", state->runs) : g_strdup("");
+}
+
+static void add_mounts(JsonBuilder *json, const GPtrArray *mounts, const GArray *daemons)
 {
     json_builder_set_member_name(json, "mounts");
     json_builder_begin_array(json);
     for (guint i = 0; i < mounts->len; i++) {
         const BnMountInfo *mount = mounts->pdata[i];
+        const BnDaemonState *state = state_of(daemons, mount);
         json_builder_begin_object(json);
         bn_json_text(json, "view", mount->view);
         bn_json_text(json, "workspace", mount->workspace);
@@ -29,20 +49,23 @@ static void add_mounts(JsonBuilder *json, const GPtrArray *mounts)
         bn_json_bool(json, "read_only", mount->read_only);
         bn_json_bool(json, "sandbox", mount->sandbox);
         bn_json_int(json, "pid", mount->pid);
+        bn_json_int(json, "runs", state ? state->runs : 0);
+        bn_json_bool(json, "idle", state && state->answers && state->runs == 0);
         json_builder_end_object(json);
     }
     json_builder_end_array(json);
 }
 
-static void print_mounts(const GPtrArray *mounts)
+static void print_mounts(const GPtrArray *mounts, const GArray *daemons)
 {
     for (guint i = 0; i < mounts->len; i++) {
         const BnMountInfo *mount = mounts->pdata[i];
+        g_autofree char *state = describe(state_of(daemons, mount));
         g_autofree char *line = g_strdup_printf(
-            "%s at %s (%s%s%s%spid %d)", mount->workspace,
+            "%s at %s (%s%s%s%s%spid %d)", mount->workspace,
             mount->sandbox ? "its own path in a sandbox" : mount->view,
             mount->draft ? "draft " : "", mount->draft ? mount->draft : "",
-            mount->draft ? ", " : "", mount->read_only ? "read-only, " : "", mount->pid);
+            mount->draft ? ", " : "", mount->read_only ? "read-only, " : "", state, mount->pid);
         g_autofree char *safe = bn_text_escape(line);
         (void)printf("%s\n", safe);
     }
@@ -170,8 +193,9 @@ static int list_all(const BnCall *call)
             g_ptr_array_remove_index(mounts, i);
     }
 
+    g_autoptr(GArray) daemons = bn_daemons_survey(only ? only->path : NULL);
     if (!call->json) {
-        print_mounts(mounts);
+        print_mounts(mounts, daemons);
         if (mounts->len > 0 && shelves->len > 0)
             (void)putchar('\n');
         if (shelves->len > 0)
@@ -181,7 +205,7 @@ static int list_all(const BnCall *call)
 
     g_autoptr(JsonBuilder) json = json_builder_new();
     json_builder_begin_object(json);
-    add_mounts(json, mounts);
+    add_mounts(json, mounts, daemons);
     add_drafts(json, shelves, now);
     json_builder_end_object(json);
     g_autofree char *line = bn_json_line(json);

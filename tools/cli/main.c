@@ -1,10 +1,27 @@
 #include <string.h>
 
+#include "fs/mounts/mounts.h"
 #include "tools/cli/complete.h"
 #include "tools/cli/config.h"
 #include "tools/cli/fstab.h"
 #include "tools/cli/help.h"
 #include "tools/cli/verbs.h"
+
+/* Whatever touches a view whose daemon is stopped waits for ever. */
+static bool check_paths(const BnCommandLine *line, GError **error)
+{
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    BnTakes takes = line->verb->takes;
+
+    if (line->verb == &bn_verb_unmount)
+        return true;
+    if (line->workspace || (line->verb != &bn_verb_list && (takes & BN_TAKES_WORKSPACE)))
+        g_strv_builder_add(builder, line->workspace ? line->workspace : ".");
+    for (guint i = 0; !(takes & BN_TAKES_COMMAND) && i < line->arguments->len; i++)
+        g_strv_builder_add(builder, line->arguments->pdata[i]);
+    g_auto(GStrv) paths = g_strv_builder_end(builder);
+    return bn_mounts_check_answering(paths, error);
+}
 
 static int call_verb(const char *name, char **argv)
 {
@@ -21,8 +38,9 @@ static int call_verb(const char *name, char **argv)
         return 0;
     }
 
-    g_autoptr(BnSettings) settings =
-        bn_verb_takes_settings(verb) ? bn_config_load(line, &error) : NULL;
+    g_autoptr(BnSettings) settings = check_paths(line, &error) && bn_verb_takes_settings(verb)
+                                         ? bn_config_load(line, &error)
+                                         : NULL;
     if (error) {
         int status = bn_cli_report(error);
 

@@ -24,6 +24,7 @@ cli_sources = files(
   'outcome.c',
   'run.c',
   'seed.c',
+  'stop.c',
   'undo.c',
   'unmount.c',
   'verbs.c',

@@ -4,6 +4,7 @@
 #include "fs/gate/caller.h"
 #include "fs/mounts/launch.h"
 #include "fs/mounts/mounts.h"
+#include "fs/mounts/sockets.h"
 #include "tools/cli/cli.h"
 
 static void print_view(const char *view)
@@ -37,6 +38,8 @@ static int mount_workspace(const BnCall *call)
         return bn_cli_report(error);
     if (call->argc > 1 && !(mount_point = bn_mounts_check_point(workspace, call->argv[1], &error)))
         return bn_cli_report(error);
+    if (call->settings->draft)
+        bn_daemons_give_way(workspace->path, call->settings->draft, NULL);
     BnBacking backing = bn_draft_prepare(workspace, call->settings, &seed_refused, &error);
     if (!backing.store)
         return bn_cli_report(error);

@@ -5,6 +5,7 @@
 #include "fs/base/json.h"
 #include "fs/base/path.h"
 #include "fs/base/text.h"
+#include "fs/mounts/sockets.h"
 
 /* Past this many, additions and modifications are only counted. Deletions are always shown. */
 #define LISTED 50
@@ -198,6 +199,7 @@ int bn_outcome_run(const BnCall *call, const BnWorkspace *workspace, const BnOut
 
     if (!bn_draft_name_check(call->argv[0], &error))
         return bn_cli_report(error);
+    bn_daemons_give_way(workspace->path, call->argv[0], NULL);
     g_autoptr(BnDraft) draft = bn_draft_open(workspace, call->argv[0], BN_DRAFT_WRITE, 0, &error);
     if (!draft)
         return bn_cli_report(error);

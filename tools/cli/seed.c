@@ -1,6 +1,7 @@
 #include "fs/draft/seed/seed.h"
 #include "fs/base/text.h"
 #include "fs/draft/seed/list.h"
+#include "fs/mounts/sockets.h"
 #include "tools/cli/cli.h"
 
 static bool seed(const BnCall *call, GError **error)
@@ -18,6 +19,7 @@ static bool seed(const BnCall *call, GError **error)
         return false;
 
     BnSeedOutcome outcome;
+    bn_daemons_give_way(workspace->path, name, NULL);
     g_autoptr(BnDraft) draft =
         bn_draft_open_seeded(workspace, name, call->settings, &outcome, error);
     if (!draft)

@@ -217,8 +217,10 @@ int main(int argc, char **argv)
     }
     receive(&init.setup, sizeof init.setup);
     init.proxy = init.setup.proxied ? BN_INIT_FD_SOCKETS : -1;
-    if (!init.setup.proxied)
+    if (!init.setup.proxied) {
         unlink(BN_INIT_PATH);
+        rmdir(BN_INIT_DIR);
+    }
     closefrom(BN_INIT_FD_END);
     for (int fd = BN_INIT_FD_CONTROL; fd < BN_INIT_FD_END; fd++)
         fcntl(fd, F_SETFD, FD_CLOEXEC);

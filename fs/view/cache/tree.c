@@ -91,6 +91,14 @@ void bn_tree_add_graft(BnTree *tree, const char *path, BnGate *gate, BnGraftKind
     place->gate = gate;
 }
 
+void bn_tree_admit_names(BnTree *tree, const char *path, BnAdmits admits, void *data)
+{
+    BnFixed *place = place_at(tree, path);
+
+    place->admits = admits;
+    place->admits_data = data;
+}
+
 void bn_tree_add_guard(BnTree *tree, const char *path)
 {
     BnFixed *place = place_at(tree, path);
@@ -119,9 +127,9 @@ void bn_tree_add_link(BnTree *tree, const char *path, const char *target)
 
 bool bn_fixed_passes(const BnFixed *dir, const char *name)
 {
-    if (!dir->gate || (dir->kind == BN_FIXED_DOT_GRAFT && name[0] != '.'))
-        return false;
-    return !bn_fixed_child(dir, name);
+    if (dir->kind == BN_FIXED_DOT_GRAFT && name[0] != '.')
+        return dir->admits && dir->admits(dir->admits_data, name);
+    return dir->gate && !bn_fixed_child(dir, name);
 }
 
 /* A passage needs a real directory behind it. Whatever else stands there was never shown. */

@@ -22,6 +22,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(BnTree, bn_tree_free)
 
 /* The gate, which brings its store, must outlive the mount. */
 void bn_tree_add_graft(BnTree *tree, const char *path, BnGate *gate, BnGraftKind kind);
+/* Lets further names of a BN_GRAFT_DOT_NAMES through to its store. Any thread may ask. */
+typedef bool (*BnAdmits)(void *data, const char *name);
+void bn_tree_admit_names(BnTree *tree, const char *path, BnAdmits admits, void *data);
 /* A guard, even beneath a graft. */
 void bn_tree_add_guard(BnTree *tree, const char *path);
 /* An empty directory or file to mount something on. */
@@ -51,6 +54,8 @@ typedef struct BnFixed {
     BnGate *gate;     /* of a graft or a passage */
     char *store_path; /* likewise */
     char *target;     /* of a link */
+    BnAdmits admits;  /* of a dot graft; or NULL */
+    void *admits_data;
 } BnFixed;
 
 /* Settles what each place is. Returns all of them, by number less one; the tree owns the array. */

@@ -16,6 +16,8 @@ enum {
     /* A batch is cut off here, so that a flood cannot hold back what came first. */
     READS_IN_BATCH = 16,
     NODES_WORTH_TRIMMING = 4096,
+    /* A host that never stops changing things must not hold a run up. */
+    CATCH_UP_MICROSECONDS = 2 * G_USEC_PER_SEC,
 };
 
 struct BnWatcher {
@@ -24,8 +26,11 @@ struct BnWatcher {
     atomic_bool stopping;
     atomic_bool sweep_wanted;
 
-    GMutex lock;
-    GArray *stale; /* node numbers; under the lock */
+    GMutex lock;     /* guards the four below */
+    GArray *stale;   /* node numbers */
+    unsigned asked;  /* how often it was asked to catch up */
+    unsigned caught; /* and up to which of those it has */
+    GCond caught_up;
 
     /* The thread's own. */
     gint64 next_sweep;
@@ -42,6 +47,7 @@ BnWatcher *bn_watcher_new(BnCaches caches)
     watcher->caches = caches;
     watcher->wake_fd = wake_fd;
     g_mutex_init(&watcher->lock);
+    g_cond_init(&watcher->caught_up);
     watcher->stale = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     return watcher;
 }
@@ -52,6 +58,7 @@ void bn_watcher_free(BnWatcher *watcher)
         return;
     bn_close(&watcher->wake_fd);
     g_array_unref(watcher->stale);
+    g_cond_clear(&watcher->caught_up);
     g_mutex_clear(&watcher->lock);
     g_free(watcher);
 }
@@ -68,6 +75,39 @@ void bn_watcher_want_sweep(BnWatcher *watcher)
 {
     if (!watcher->sweep_wanted && !atomic_exchange(&watcher->sweep_wanted, true))
         eventfd_write(watcher->wake_fd, 1);
+}
+
+void bn_watcher_catch_up(BnWatcher *watcher)
+{
+    gint64 deadline = g_get_monotonic_time() + CATCH_UP_MICROSECONDS;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&watcher->lock);
+    unsigned ticket = ++watcher->asked;
+
+    eventfd_write(watcher->wake_fd, 1);
+    while (watcher->caught != ticket &&
+           g_cond_wait_until(&watcher->caught_up, &watcher->lock, deadline))
+        continue;
+}
+
+static unsigned times_asked(BnWatcher *watcher)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&watcher->lock);
+
+    return watcher->asked;
+}
+
+static void say_caught_up(BnWatcher *watcher, unsigned asked)
+{
+    if (watcher->caught == asked)
+        return;
+    /* The first only marks what is in use. */
+    bn_files_sweep(watcher->caches.files);
+    bn_files_sweep(watcher->caches.files);
+
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&watcher->lock);
+
+    watcher->caught = asked;
+    g_cond_broadcast(&watcher->caught_up);
 }
 
 void bn_watcher_stop(BnWatcher *watcher)
@@ -123,12 +163,17 @@ void *bn_watcher_run(void *data)
             poll(sources, 2, watcher->sweep_wanted ? SWEEP_MILLISECONDS : -1);
         eventfd_read(watcher->wake_fd, &count);
 
+        unsigned asked = times_asked(watcher);
         int reads = 0;
         while (reads < READS_IN_BATCH && bn_recheck_read(recheck))
             reads++;
         refresh_stale(watcher);
         bool put_off = bn_recheck_run(recheck);
         busy = put_off || (reads > 0 && reads < READS_IN_BATCH);
+        if (reads == READS_IN_BATCH)
+            eventfd_write(watcher->wake_fd, 1);
+        else if (!put_off)
+            say_caught_up(watcher, asked);
         sweep(watcher);
     }
     return NULL;

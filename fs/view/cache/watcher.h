@@ -14,6 +14,9 @@ void bn_watcher_free(BnWatcher *watcher);
 
 /* The thread's body, and the call that makes it return. */
 void *bn_watcher_run(void *data);
+/* Waits until earlier events have been dealt with, and the files swept. Not for workers. */
+void bn_watcher_catch_up(BnWatcher *watcher);
+
 void bn_watcher_stop(BnWatcher *watcher);
 
 /* Has the kernel drop what it caches of a node. A handler may not tell it so itself. */

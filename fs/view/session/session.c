@@ -66,7 +66,7 @@ static struct fuse_session *session_new(BnView *view)
     fuse_opt_add_opt(&options, "subtype=beneath,default_permissions,nosuid,nodev");
     fuse_opt_add_opt(&options, "max_read=" G_STRINGIFY(LONGEST_READ));
     fuse_opt_add_opt_escaped(&options, source);
-    /* A sandbox's home is part of its mount, and stays writable. */
+    /* A sandbox's package caches are part of its mount, and stay writable. */
     if (setup->settings->read_only && !setup->sandboxed)
         fuse_opt_add_opt(&options, "ro");
     if (setup->settings->allow_other && !setup->sandboxed)

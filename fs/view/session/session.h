@@ -24,6 +24,17 @@ void bn_view_stop(BnView *view);
 /* Writes one line of JSON to the file that BENEATH_STATS names, if it names one. */
 void bn_view_write_stats(BnView *view);
 
+/* These two are for a thread that is no worker, while the view is served. */
+
+/*
+ * Returns once the kernel has been told of all that the host changed before the call, and the host
+ * can run what was written through the view.
+ */
+void bn_view_catch_up(BnView *view);
+/* Has the kernel forget `path` in the store that is grafted at `graft`, and what is mounted there.
+ */
+void bn_view_forget_name(BnView *view, const char *graft, const char *path);
+
 /* Never unmounts. */
 void bn_view_free(BnView *view);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(BnView, bn_view_free)

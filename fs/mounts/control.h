@@ -1,0 +1,51 @@
+/*
+ * A daemon's side of its control socket: it lets runs join and leave, and ends the daemon after the
+ * last. Only processes of the same user, in the same mount and pid namespaces, are heard.
+ *
+ * It has a thread of its own outside the Landlock wall, which may wait for the mount's requests.
+ */
+#pragma once
+
+#include "fs/log/closing.h"
+#include "fs/mounts/roster.h"
+#include "fs/root/root.h"
+
+typedef struct BnControl BnControl;
+
+/* What a kind of daemon does for a run. Any may be NULL. All but `hear` are called on that thread.
+ */
+typedef struct {
+    /* Gets the words of "join", and may set *run for the other calls. */
+    bool (*admit)(void *data, char *const *words, void **run, GError **error);
+    /* Stands in for bn_closing_add() of a record that the run caused. */
+    void (*hear)(void *run, const BnAuditRecord *record, BnClosing *closing);
+    /* The last call for a run, which hears what is logged here. Returns false to forbid idling. */
+    bool (*conclude)(void *data, void *run);
+} BnControlOps;
+
+typedef struct {
+    const BnControlOps *ops;
+    void *data;
+    int listener;            /* borrowed */
+    int first;               /* taken over: the connection of the run that started the daemon */
+    const char *mount_point; /* which the mount soon leaves, once it is parked */
+    const char *workspace;   /* an idle daemon ends if this goes; or NULL */
+    BnId workspace_id;
+    BnAudit *audit; /* listened to, for as long as the control lives */
+} BnControlSetup;
+
+/* NULL, with errno, on failure. */
+BnControl *bn_control_new(const BnControlSetup *setup);
+/* Connections stay open until the process ends, which their other ends wait for. */
+void bn_control_free(BnControl *control);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(BnControl, bn_control_free)
+
+/*
+ * Call both while the mount is served. When the daemon is to end, it gets SIGTERM. Its stderr,
+ * which was its first run's, is from then on kept for each run's farewell.
+ */
+int bn_control_start(BnControl *control);
+void bn_control_stop(BnControl *control);
+
+/* Some thread outside the wall must attend to it. */
+BnRoster *bn_control_roster(const BnControl *control);
