@@ -83,9 +83,8 @@ Patterns
 	and jj on such links.
 
 *opens* = auto
-	With checked, each open is judged and locks are shared with the host. With
-	cached it is faster, but a refusal may come at the read or write, and locks
-	hold within the mount only. auto is checked for *mount*, cached for *run*.
+	With checked, each open is judged. With cached it is faster, but a refusal
+	may come at the read or write. auto is checked for *mount*, cached for *run*.
 
 *log* = _FILE_
 	The audit log. By default each workspace has one in the state directory.

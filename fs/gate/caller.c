@@ -168,6 +168,36 @@ BnIntent bn_call_intent(long number, const uint64_t *args, uint64_t stack)
     }
 }
 
+static BnPathUse path_use_of(const Call *call)
+{
+    switch (call->stack > UINT32_MAX || sizeof(long) == sizeof(uint32_t) ? call->number : -1) {
+    case SYS_getdents64:
+    case SYS_fstat:
+    case SYS_fchmod:
+    case SYS_fchown:
+        return BN_PATH_NONE;
+#ifdef SYS_open
+    case SYS_open:
+    case SYS_mkdir:
+    case SYS_rmdir:
+    case SYS_unlink:
+    case SYS_rename:
+    case SYS_renameat:
+    case SYS_link:
+    case SYS_symlink:
+#endif
+    case SYS_openat:
+    case SYS_mkdirat:
+    case SYS_unlinkat:
+    case SYS_renameat2:
+    case SYS_linkat:
+    case SYS_symlinkat:
+        return BN_PATH_RETRIED;
+    default:
+        return BN_PATH_UNKNOWN;
+    }
+}
+
 static void read_link_name(pid_t tid, const Call *call, BnCaller *out)
 {
     bn_autofd int fd = open_entry(tid, "mem");
@@ -227,12 +257,35 @@ void bn_caller_read(BnCallerReader *reader, pid_t tid, BnCaller *out)
         return;
 
     out->intent = bn_call_intent(call.number, call.args, call.stack);
+    out->path_use = path_use_of(&call);
     if (out->intent == BN_INTENT_READLINK)
         read_link_name(tid, &call, out);
     bool unconfined = call.number != SYS_openat2 || read_openat2(tid, &call, out);
     out->takes_absolute = out->intent != BN_INTENT_READLINK && unconfined &&
                           link_reads(tid, "ns/mnt", reader->own_mounts) &&
                           link_reads(tid, "root", "/");
+}
+
+BnBorrowed bn_caller_borrow(BnCallerReader *reader, pid_t tid)
+{
+    Call call;
+    int process = tid > 0 && read_call(reader, tid, &call) ? bn_host_open_process(tid) : -1;
+
+    if (process < 0)
+        return (BnBorrowed){-1, -1};
+    BnBorrowed borrowed = {(int)syscall(SYS_pidfd_getfd, process, (int)call.args[0], 0), process};
+    unsigned command = (unsigned)call.args[1];
+    if (command == F_OFD_SETLK || command == F_OFD_SETLKW)
+        bn_close(&borrowed.process);
+    return borrowed;
+}
+
+bool bn_caller_can_borrow(void)
+{
+    bn_autofd int self = bn_host_open_process(getpid());
+    bn_autofd int copy = (int)syscall(SYS_pidfd_getfd, self, self, 0);
+
+    return copy >= 0 && bn_caller_proc_is_ours();
 }
 
 bool bn_caller_proc_is_ours(void)

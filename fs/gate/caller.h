@@ -15,8 +15,15 @@ typedef enum {
     BN_INTENT_WRITE,
 } BnIntent;
 
+typedef enum {
+    BN_PATH_UNKNOWN,
+    BN_PATH_NONE,    /* the call works on a descriptor */
+    BN_PATH_RETRIED, /* it changes something by name, and starts over after ESTALE */
+} BnPathUse;
+
 typedef struct {
     BnIntent intent;
+    BnPathUse path_use;
     bool takes_absolute; /* an absolute path means to it what it means to the daemon */
     char command[16];
     /* For readlink: the last name in its path. Empty if it gave a descriptor, or if unknown. */
@@ -37,6 +44,15 @@ BnIntent bn_call_intent(long number, const uint64_t *args, uint64_t stack);
 
 /* Needs ptrace-level access to `tid`; without it the intent is BN_INTENT_UNKNOWN. */
 void bn_caller_read(BnCallerReader *reader, pid_t tid, BnCaller *out);
+
+/* The open file that a thread is locking. The descriptors are the asker's, and each may be -1. */
+typedef struct {
+    int file;
+    int process; /* a pidfd; none for a record lock that belongs to the open file */
+} BnBorrowed;
+
+BnBorrowed bn_caller_borrow(BnCallerReader *reader, pid_t tid);
+bool bn_caller_can_borrow(void);
 
 /*
  * Whether a daemon can read the intent of this user's other processes, found by trying.

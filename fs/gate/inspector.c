@@ -14,6 +14,7 @@ enum {
 typedef struct {
     pid_t pid;
     bool with_intent;
+    BnBorrowed *borrowed; /* if that is what is asked for */
     BnCaller caller;
     atomic_bool answered; /* from then on the question is its asker's again */
 } Question;
@@ -72,10 +73,8 @@ static void await_answer(BnInspector *inspector, Question *question)
         g_cond_wait(&inspector->answered, &inspector->lock);
 }
 
-BnCaller bn_inspector_ask(BnInspector *inspector, pid_t pid, bool with_intent)
+static BnCaller ask(BnInspector *inspector, Question question)
 {
-    Question question = {.pid = pid, .with_intent = with_intent};
-
     g_mutex_lock(&inspector->lock);
     bool heard = !inspector->closed;
     if (heard)
@@ -89,11 +88,26 @@ BnCaller bn_inspector_ask(BnInspector *inspector, pid_t pid, bool with_intent)
     return question.caller;
 }
 
+BnCaller bn_inspector_ask(BnInspector *inspector, pid_t pid, bool with_intent)
+{
+    return ask(inspector, (Question){pid, .with_intent = with_intent});
+}
+
+BnBorrowed bn_inspector_borrow(BnInspector *inspector, pid_t pid)
+{
+    BnBorrowed borrowed = {-1, -1};
+
+    ask(inspector, (Question){pid, .borrowed = &borrowed});
+    return borrowed;
+}
+
 static void look_into(const BnInspector *inspector, Question *question)
 {
     BnCaller *caller = &question->caller;
 
-    if (question->with_intent)
+    if (question->borrowed)
+        *question->borrowed = bn_caller_borrow(inspector->reader, question->pid);
+    else if (question->with_intent)
         bn_caller_read(inspector->reader, question->pid, caller);
     else
         bn_caller_read_name(inspector->reader, question->pid, caller);

@@ -9,8 +9,9 @@ typedef struct BnInspector BnInspector;
 BnInspector *bn_inspector_new(const char *mount_point, dev_t device);
 void bn_inspector_free(BnInspector *inspector);
 
-/* Waits for the answer. Ask `with_intent` only where a caller surely waits: LOOKUP and READLINK. */
+/* Waits for the answer. Ask `with_intent` only where a caller surely waits. */
 BnCaller bn_inspector_ask(BnInspector *inspector, pid_t pid, bool with_intent);
+BnBorrowed bn_inspector_borrow(BnInspector *inspector, pid_t pid);
 
 /* For the thread outside: readable while questions wait, and the call that answers them. */
 int bn_inspector_fd(const BnInspector *inspector);

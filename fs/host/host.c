@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mount.h>
+#include <sys/syscall.h>
 #include <sys/sysmacros.h>
 
 #include "fs/base/error.h"
@@ -82,6 +83,21 @@ int bn_host_write(const char *path, const char *text)
 
     return result < 0 ? result
                       : bn_root_replace(dir, bn_path_name(path), text, strlen(text), 0644, false);
+}
+
+int bn_host_open_process(pid_t tid)
+{
+    int fd = bn_check(syscall(SYS_pidfd_open, tid, 0));
+    if (fd >= 0)
+        return fd;
+
+    g_autofree char *path = g_strdup_printf("/proc/%d/status", tid);
+    g_autoptr(GBytes) status = NULL;
+    const char *line = bn_host_read(path, 1 << 20, &status) == 0
+                           ? strstr(g_bytes_get_data(status, NULL), "\nTgid:")
+                           : NULL;
+    return line ? bn_check(syscall(SYS_pidfd_open, strtol(line + strlen("\nTgid:"), NULL, 10), 0))
+                : fd;
 }
 
 dev_t bn_host_device(const char *path)

@@ -22,6 +22,9 @@ int bn_host_write(const char *path, const char *text);
 /* open(2) with O_CLOEXEC and O_NOCTTY. Returns the descriptor. */
 int bn_host_open(const char *path, int flags, mode_t mode);
 
+/* A pidfd of the process that a thread belongs to. */
+int bn_host_open_process(pid_t tid);
+
 /* The device that `path` is on, or 0. Asks nothing of a FUSE daemon mounted there. */
 dev_t bn_host_device(const char *path);
 /* Reaches a FUSE daemon every time, as its answer is never cached. */

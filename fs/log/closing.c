@@ -20,9 +20,24 @@ typedef struct {
     guint more;
 } Section;
 
+enum {
+    REFUSED,
+    ALLOWED,
+    WARNED,
+    SECTIONS,
+};
+
+static const struct {
+    const char *name;
+    const char *heading;
+} titles[SECTIONS] = {
+    {"refused", "refused"},
+    {"allowed", "changed, and the host may run it"},
+    {"warned", "warning"},
+};
+
 struct BnClosing {
-    Section refused;
-    Section allowed;
+    Section sections[SECTIONS];
 };
 
 /* Refusals that a tool expects, and takes in its stride. Fields are globs; NULL is any. */
@@ -97,14 +112,15 @@ BnClosing *bn_closing_new(void)
 {
     BnClosing *closing = g_new(BnClosing, 1);
 
-    *closing = (BnClosing){section_new(), section_new()};
+    for (int i = 0; i < SECTIONS; i++)
+        closing->sections[i] = section_new();
     return closing;
 }
 
 void bn_closing_free(BnClosing *closing)
 {
-    section_clear(&closing->refused);
-    section_clear(&closing->allowed);
+    for (int i = 0; i < SECTIONS; i++)
+        section_clear(&closing->sections[i]);
     g_free(closing);
 }
 
@@ -132,7 +148,11 @@ void bn_closing_add(BnClosing *closing, const BnAuditRecord *record)
     g_autofree char *text = g_strdup_printf(
         "%.*s (%s%s%.*s)", MAX_LINE_BYTES, record->path, record->reason, record->detail ? ": " : "",
         MAX_LINE_BYTES / 4, record->detail ? record->detail : "");
-    add_line(record->allowed ? &closing->allowed : &closing->refused, g_get_monotonic_time(), text);
+    bool warns = g_str_equal(record->reason, bn_reason_word(BN_REASON_SHARED_WAL));
+    add_line(&closing->sections[warns             ? WARNED
+                                : record->allowed ? ALLOWED
+                                                  : REFUSED],
+             g_get_monotonic_time(), text);
 }
 
 /* In threes: the section, a line's time and its text; or a count of further lines, and no text. */
@@ -156,15 +176,18 @@ GStrv bn_closing_export(const BnClosing *closing)
 {
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
 
-    export_section(words, &closing->refused, "refused");
-    export_section(words, &closing->allowed, "allowed");
+    for (int i = 0; i < SECTIONS; i++)
+        export_section(words, &closing->sections[i], titles[i].name);
     return g_strv_builder_end(words);
 }
 
 void bn_closing_import(BnClosing *closing, char *const *words)
 {
     for (; words[0] && words[1] && words[2]; words += 3) {
-        Section *section = g_str_equal(words[0], "allowed") ? &closing->allowed : &closing->refused;
+        int i = SECTIONS - 1;
+        while (i > 0 && !g_str_equal(words[0], titles[i].name))
+            i--;
+        Section *section = &closing->sections[i];
         gint64 number = g_ascii_strtoll(words[1], NULL, 10);
 
         if (*words[2])
@@ -193,8 +216,8 @@ char *bn_closing_message(const BnClosing *closing)
 {
     g_autoptr(GString) message = g_string_new(NULL);
 
-    append_section(message, &closing->refused, "refused");
-    append_section(message, &closing->allowed, "changed, and the host may run it");
+    for (int i = 0; i < SECTIONS; i++)
+        append_section(message, &closing->sections[i], titles[i].heading);
     if (message->len == 0)
         return NULL;
     return g_strconcat(message->str, "beneath: see `beneath log`, and `beneath why PATH`.\n", NULL);

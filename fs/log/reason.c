@@ -21,6 +21,7 @@ const char *bn_reason_word(BnReason reason)
         [BN_REASON_ALLOW_HOST] = "allow-host",
         [BN_REASON_ADDRESS] = "address",
         [BN_REASON_PROXY] = "proxy",
+        [BN_REASON_SHARED_WAL] = "shared-wal",
     };
 
     return words[reason];

@@ -23,6 +23,7 @@ typedef enum {
     BN_REASON_ALLOW_HOST,     /* a host is on the allow-list, or is not */
     BN_REASON_ADDRESS,        /* an allowed host leads to an address that is not dialled */
     BN_REASON_PROXY,          /* a request to the proxy is malformed, or past a limit */
+    BN_REASON_SHARED_WAL, /* a SQLite database in WAL mode is open outside the view too: noted */
 } BnReason;
 
 /* Details that readers of the log go by. */

@@ -102,8 +102,9 @@ static bool serve(Mount *mount, GError **error)
                                                    .view_path = mount->view});
     g_autoptr(BnTree) tree = bn_tree_new();
     bn_tree_add_graft(tree, mount->view_at, gate, BN_GRAFT_WHOLE);
-    BnViewSetup setup = {tree,           settings, audit, mount->mount_point, workspace->path,
-                         mount->view_at, false};
+    BnViewSetup setup = {
+        tree,           settings,          audit, mount->mount_point, workspace->path,
+        mount->view_at, .sandboxed = false};
     bn_serve_hold_signals();
     g_autoptr(BnView) view = bn_serve_mount(&setup, error);
     if (!view)

@@ -140,20 +140,6 @@ GPtrArray *bn_mounts_list(GError **error)
     return live;
 }
 
-static void warn_of_unshared_locks(const BnMountInfo *info, const GPtrArray *live)
-{
-    for (guint i = 0; !info->draft && !info->read_only && i < live->len; i++) {
-        const BnMountInfo *other = live->pdata[i];
-        if (other->draft || other->read_only || !g_str_equal(other->workspace, info->workspace) ||
-            !(other->cached_opens || info->cached_opens))
-            continue;
-        bn_say("%s is also open in another %s (pid %d). With cached opens, file locks do not "
-               "reach from one to the other; --opens checked on both shares them.",
-               info->workspace, other->sandbox ? "sandbox" : "mount", other->pid);
-        return;
-    }
-}
-
 /* Made under a hidden name, so that nobody meets it before it is locked. */
 static int record_write(BnRoot *records, const BnMountInfo *info)
 {
@@ -185,7 +171,6 @@ int bn_mounts_register(const BnMountInfo *info, GError **error)
     if (!live)
         return -1;
 
-    warn_of_unshared_locks(info, live);
     int fd = record_write(records, info);
     if (fd < 0)
         bn_fail_errno(error, fd, "cannot record the mount in %s", bn_root_path(records));

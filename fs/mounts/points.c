@@ -92,13 +92,21 @@ static bool unmount_as_user(const char *mount_point, bool lazy, GError **error)
 bool bn_mounts_detach(const char *mount_point, bool lazy, GError **error)
 {
     g_autoptr(GError) failure = NULL;
-    int result = bn_host_unmount(mount_point, lazy);
+    gint64 until = g_get_monotonic_time() + G_USEC_PER_SEC;
 
-    if (result == -EPERM)
-        unmount_as_user(mount_point, lazy, &failure);
-    else if (result < 0)
-        bn_fail(&failure, "%s", g_strerror(-result));
-
+    /* The daemon itself keeps it busy while it replays the host's changes. */
+    for (gulong pause = G_USEC_PER_SEC / 500;; pause = MIN(2 * pause, G_USEC_PER_SEC / 50)) {
+        int result = bn_host_unmount(mount_point, lazy);
+        if (result == -EPERM)
+            unmount_as_user(mount_point, lazy, &failure);
+        else if (result < 0)
+            bn_fail(&failure, "%s", g_strerror(-result));
+        if (!failure || lazy || g_get_monotonic_time() > until ||
+            bn_mount_table_device(mount_point) == 0)
+            break;
+        g_clear_error(&failure);
+        g_usleep(pause);
+    }
     if (failure && bn_mount_table_device(mount_point) != 0)
         return bn_fail(error, "cannot unmount %s: %s.%s", mount_point, failure->message,
                        lazy ? ""

@@ -4,6 +4,7 @@
 #include "fs/base/times.h"
 #include "fs/view/entry.h"
 #include "fs/view/handlers.h"
+#include "fs/view/turns.h"
 
 #define SET_OWNER (FUSE_SET_ATTR_UID | FUSE_SET_ATTR_GID)
 #define SET_ATIME (FUSE_SET_ATTR_ATIME | FUSE_SET_ATTR_ATIME_NOW)
@@ -40,7 +41,12 @@ static int get_attributes(BnRequest *request, fuse_ino_t ino, Attributes *out)
         out->timeout = BN_FOREVER;
         return 0;
     }
-    int result = bn_request_find(request, ino, &file);
+    int result = bn_request_operand(request, ino, false, &file);
+    /* A graft is never looked up, and somebody may be about to watch it. */
+    if (result == 0 && !file.target.id && file.node->watch == BN_WATCH_UNTRIED)
+        bn_watches_add(request->view->watches, file.node, file.target.paths[0]);
+    if (result == 0)
+        result = bn_operand_find(&file, false);
     if (result == 0)
         describe(request, &file, out);
     return result;
@@ -50,9 +56,11 @@ static void on_getattr(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info *fi
 {
     BnRequest request = bn_request(req, "stat");
     Attributes attributes = {0};
+    int result = bn_turn_await(&request, ino);
 
-    reply_attributes(req, BN_SERVE(&request, get_attributes(&request, ino, &attributes)),
-                     &attributes);
+    if (result == 0)
+        result = BN_SERVE(&request, get_attributes(&request, ino, &attributes));
+    reply_attributes(req, result, &attributes);
 }
 
 /* What of `asked` would change anything. pnpm sets 0755 on files that it may not change. */
@@ -123,6 +131,9 @@ static bool asks_to_drop_privileges(const BnRequest *request, const struct stat 
 static int set_attributes(BnRequest *request, fuse_ino_t ino, const struct stat *want, int asked,
                           const struct fuse_file_info *fi, Attributes *out)
 {
+    if (request->replays)
+        return get_attributes(request, ino, out);
+
     g_auto(BnOperand) file = {0};
     int result = bn_request_to_change(request, ino, fi && fi->fh != 0 ? fi : NULL, &file);
     if (result < 0)
@@ -154,7 +165,7 @@ static void on_setattr(fuse_req_t req, fuse_ino_t ino, struct stat *want, int as
 
 static void on_statfs(fuse_req_t req, fuse_ino_t ino)
 {
-    BnView *view = fuse_req_userdata(req);
+    BnView *view = bn_request(req, "statfs").view;
     BnNode *node = bn_nodes_get(view->nodes, ino);
     BnGate *gate = node && node->gate ? node->gate : view->workspace_gate;
     struct statvfs room;

@@ -14,6 +14,8 @@ static double name_timeout(const BnDentry *dentry)
 /* `dir` is the directory whose watch reports changes to the node. */
 static double attr_timeout(BnView *view, BnNode *node, const BnNode *dir, const struct stat *st)
 {
+    if (dir == node && bn_teller_bars(view->teller, node->number))
+        return 0;
     if (dir && bn_node_is_watched(dir))
         return view->setup.settings->cache_seconds;
     if (dir && dir->watch == BN_WATCH_UNTRIED)

@@ -3,11 +3,16 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
+#include "fs/base/fd.h"
 #include "fs/view/handlers.h"
+#include "fs/view/tether.h"
 
 enum {
-    /* Nothing tells us when the host lets go of a lock, or when a waiter gets a signal. */
+    /* Nothing tells us when the host lets go of a lock, a tether is cut, or a waiter gets a signal.
+     */
     RETRY_MILLISECONDS = 10,
+    /* Each connection to a SQLite database in WAL mode keeps a lock on this byte of NAME-shm. */
+    WAL_USERS_BYTE = 128,
 };
 
 typedef struct {
@@ -23,6 +28,8 @@ typedef struct {
 typedef struct {
     Wish last;
     BnLock *description;
+    BnTether tether; /* with cached opens */
+    bool holds;      /* it may have a lock */
 } Holder;
 
 /* One file that has holders or waiters. */
@@ -31,19 +38,25 @@ typedef struct {
     BnLock *anchor; /* what descriptions are opened from */
     GPtrArray *holders;
     unsigned waiters;
+    char *wal_index; /* its path, if it is a database's and nothing was said of it yet */
 } Locked;
 
 typedef struct {
     fuse_req_t req;
     Wish wish;
+    BnBorrowed borrowed;
     int result;
 } Waiter;
 
 struct BnLocks {
+    BnView *view;
+    bool tethers;
+    atomic_bool flushed;
     GMutex lock;
     GCond changed;
     GHashTable *files; /* Locked, by node number */
     GQueue waiters;
+    bool asleep; /* the thread, with nothing to look after */
     bool stopping;
 };
 
@@ -52,6 +65,7 @@ static void holder_free(void *data)
     Holder *holder = data;
 
     bn_lock_free(holder->description);
+    bn_tether_clear(&holder->tether);
     g_free(holder);
 }
 
@@ -61,13 +75,16 @@ static void locked_free(void *data)
 
     g_ptr_array_unref(file->holders);
     bn_lock_free(file->anchor);
+    g_free(file->wal_index);
     g_free(file);
 }
 
-BnLocks *bn_locks_new(void)
+BnLocks *bn_locks_new(BnView *view)
 {
     BnLocks *locks = g_new0(BnLocks, 1);
 
+    locks->view = view;
+    locks->tethers = view->setup.settings->opens != BN_OPENS_CHECKED;
     g_mutex_init(&locks->lock);
     g_cond_init(&locks->changed);
     locks->files = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, locked_free);
@@ -101,6 +118,17 @@ static int open_anchor(fuse_req_t req, uint64_t node, BnLock **out)
     return BN_SERVE(&request, anchor_of(&request, node, out));
 }
 
+static char *wal_index_of(BnNodes *nodes, uint64_t number)
+{
+    BnNode *node = bn_nodes_get(nodes, number);
+    char *path = node ? bn_nodes_path(nodes, node, "") : NULL;
+
+    bn_nodes_release(nodes, node);
+    if (path && !g_str_has_suffix(path, "-shm"))
+        g_clear_pointer(&path, g_free);
+    return path;
+}
+
 /* Takes over `anchor` if the file has none yet. */
 static Locked *locked_for(BnLocks *locks, uint64_t node, BnLock **anchor)
 {
@@ -108,16 +136,27 @@ static Locked *locked_for(BnLocks *locks, uint64_t node, BnLock **anchor)
 
     if (!file) {
         file = g_new(Locked, 1);
-        *file =
-            (Locked){node, g_steal_pointer(anchor), g_ptr_array_new_with_free_func(holder_free), 0};
+        *file = (Locked){node, g_steal_pointer(anchor), g_ptr_array_new_with_free_func(holder_free),
+                         0, wal_index_of(locks->view->nodes, node)};
         g_hash_table_insert(locks->files, &file->node, file);
     }
     return file;
 }
 
+/* Drops the holders that have no lock, or whose file is closed. Returns whether it is unused. */
+static bool prune(Locked *file)
+{
+    for (guint i = file->holders->len; i-- > 0;) {
+        const Holder *holder = file->holders->pdata[i];
+        if (!holder->holds || bn_tether_is_cut(&holder->tether))
+            g_ptr_array_remove_index_fast(file->holders, i);
+    }
+    return file->holders->len == 0 && file->waiters == 0;
+}
+
 static void drop_if_unused(BnLocks *locks, Locked *file)
 {
-    if (file->holders->len == 0 && file->waiters == 0)
+    if (prune(file))
         g_hash_table_remove(locks->files, &file->node);
 }
 
@@ -136,59 +175,122 @@ static int holder_for(Locked *file, const Wish *wish, Holder **out)
     if (result < 0)
         return result == -EMFILE ? -ENOLCK : result;
     *out = g_new(Holder, 1);
-    **out = (Holder){*wish, description};
+    **out = (Holder){*wish, description, BN_NO_TETHER, false};
     g_ptr_array_add(file->holders, *out);
     return 0;
 }
 
-static int attempt(Locked *file, const Wish *wish)
+static bool lets_go(const Wish *wish)
+{
+    return wish->whole ? wish->operation & LOCK_UN : wish->range.l_type == F_UNLCK;
+}
+
+/* Its users share memory through that file, and a view's pages are not the host's. */
+static void warn_of_shared_wal(const BnLocks *locks, Locked *file, const Holder *holder)
+{
+    struct flock users = {F_WRLCK, SEEK_SET, WAL_USERS_BYTE, 1, 0};
+    BnAudit *audit = locks->view->setup.audit;
+
+    if (bn_lock_test(holder->description, &users) < 0 || users.l_type == F_UNLCK ||
+        (users.l_pid < 0 && file->holders->len > 1))
+        return;
+    g_autofree char *path = g_steal_pointer(&file->wal_index);
+    path[strlen(path) - strlen("-shm")] = '\0';
+    if (audit)
+        bn_audit_write(
+            audit,
+            &(BnAuditRecord){true, "lock", path, .reason = bn_reason_word(BN_REASON_SHARED_WAL),
+                             .detail = "it is open outside this view too, so changes can be lost; "
+                                       "close it there, or use PRAGMA journal_mode=DELETE",
+                             .pid = holder->last.range.l_pid});
+}
+
+static int attempt(const BnLocks *locks, Locked *file, const Wish *wish, BnBorrowed *borrowed)
 {
     Holder *holder = NULL;
-    int result = holder_for(file, wish, &holder);
 
+    /* The kernel's token for a holder that is gone may be a new one's by now. */
+    prune(file);
+    int result = holder_for(file, wish, &holder);
+    if (result == 0)
+        result = bn_tether_tie(&holder->tether, borrowed);
     if (result < 0)
         return result;
     holder->last = *wish;
-    return wish->whole ? bn_lock_whole(holder->description, wish->operation)
-                       : bn_lock_range(holder->description, wish->range);
+    result = wish->whole ? bn_lock_whole(holder->description, wish->operation)
+                         : bn_lock_range(holder->description, wish->range);
+    if (result == 0 && !lets_go(wish))
+        holder->holds = true;
+    else if (result == 0 && (wish->whole || (wish->range.l_start == 0 && wish->range.l_len == 0)))
+        holder->holds = false;
+    if (result == 0 && file->wal_index && !wish->whole)
+        warn_of_shared_wal(locks, file, holder);
+    return result;
 }
 
 /* Returns 1 if the request was left to wait. */
-static int grant_or_queue(BnLocks *locks, fuse_req_t req, const Wish *wish, bool may_wait)
+static int grant_or_queue(BnLocks *locks, Waiter *asker, bool may_wait)
 {
     g_autoptr(BnLock) anchor = NULL;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&locks->lock);
 
-    if (!g_hash_table_contains(locks->files, &wish->node)) {
+    if (!g_hash_table_contains(locks->files, &asker->wish.node)) {
+        if (lets_go(&asker->wish))
+            return 0;
         g_mutex_unlock(&locks->lock);
-        int result = open_anchor(req, wish->node, &anchor);
+        int result = open_anchor(asker->req, asker->wish.node, &anchor);
         g_mutex_lock(&locks->lock);
         if (result < 0)
             return result;
     }
 
-    Locked *file = locked_for(locks, wish->node, &anchor);
-    int result = attempt(file, wish);
+    Locked *file = locked_for(locks, asker->wish.node, &anchor);
+    int result = attempt(locks, file, &asker->wish, &asker->borrowed);
     if (result == -EAGAIN && may_wait && locks->stopping) {
         result = -ENOTCONN;
     } else if (result == -EAGAIN && may_wait) {
-        g_queue_push_tail(&locks->waiters, g_memdup2(&(Waiter){req, *wish, 0}, sizeof(Waiter)));
+        g_queue_push_tail(&locks->waiters, g_memdup2(asker, sizeof *asker));
         file->waiters++;
         result = 1;
     }
     drop_if_unused(locks, file);
-    if (locks->waiters.length > 0)
+    if (locks->waiters.length > 0 || (locks->tethers && locks->asleep))
         g_cond_signal(&locks->changed);
     return result;
 }
 
+static void answer(const BnLocks *locks, Waiter *asker)
+{
+    bn_borrowed_clear(&asker->borrowed);
+    if (asker->result == 0 && !lets_go(&asker->wish))
+        bn_watcher_take_turn(locks->view->watcher, true);
+    fuse_reply_err(asker->req, -asker->result);
+}
+
+static int borrow(BnLocks *locks, Waiter *asker)
+{
+    BnBorrowed *borrowed = &asker->borrowed;
+
+    *borrowed = bn_inspector_borrow(locks->view->inspector, fuse_req_ctx(asker->req)->pid);
+    if (asker->wish.whole)
+        bn_close(&borrowed->process);
+    /* Until the kernel has heard that we take no FLUSH, a killed daemon would wait for its own. */
+    if (borrowed->file >= 0 && !atomic_exchange(&locks->flushed, true))
+        close(fcntl(borrowed->file, F_DUPFD_CLOEXEC, 0));
+    return borrowed->file >= 0 || borrowed->process >= 0 ? 0 : -ENOLCK;
+}
+
 static void serve_wish(fuse_req_t req, const Wish *wish, bool may_wait)
 {
-    BnView *view = fuse_req_userdata(req);
-    int result = grant_or_queue(view->locks, req, wish, may_wait);
+    BnLocks *locks = ((BnView *)fuse_req_userdata(req))->locks;
+    Waiter asker = {req, *wish, {-1, -1}, 0};
 
-    if (result <= 0)
-        fuse_reply_err(req, -result);
+    if (locks->tethers && !lets_go(wish))
+        asker.result = borrow(locks, &asker);
+    if (asker.result == 0)
+        asker.result = grant_or_queue(locks, &asker, may_wait);
+    if (asker.result <= 0)
+        answer(locks, &asker);
 }
 
 static Wish range_wish(fuse_req_t req, fuse_ino_t ino, const struct fuse_file_info *fi)
@@ -241,6 +343,7 @@ static int test_lock(BnLocks *locks, fuse_req_t req, const Wish *wish, struct fl
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&locks->lock);
     Locked *file = locked_for(locks, wish->node, &anchor);
     Holder *holder = NULL;
+    prune(file);
     result = holder_for(file, wish, &holder);
     if (result == 0)
         result = bn_lock_test(holder->description, range);
@@ -314,8 +417,9 @@ static void retry(BnLocks *locks, GQueue *done)
         if (locks->stopping)
             waiter->result = -ENOTCONN;
         else
-            waiter->result =
-                fuse_req_interrupted(waiter->req) ? -EINTR : attempt(file, &waiter->wish);
+            waiter->result = fuse_req_interrupted(waiter->req)
+                                 ? -EINTR
+                                 : attempt(locks, file, &waiter->wish, &waiter->borrowed);
         if (waiter->result == -EAGAIN)
             continue;
         g_queue_unlink(&locks->waiters, link);
@@ -325,6 +429,11 @@ static void retry(BnLocks *locks, GQueue *done)
     }
 }
 
+static gboolean prune_each(void *node G_GNUC_UNUSED, void *file, void *data G_GNUC_UNUSED)
+{
+    return prune(file);
+}
+
 void *bn_locks_run(void *data)
 {
     BnLocks *locks = data;
@@ -332,18 +441,23 @@ void *bn_locks_run(void *data)
     g_mutex_lock(&locks->lock);
     while (!locks->stopping || locks->waiters.length > 0) {
         GQueue done = G_QUEUE_INIT;
+        if (locks->tethers)
+            g_hash_table_foreach_remove(locks->files, prune_each, NULL);
         retry(locks, &done);
         if (done.length > 0) {
             g_mutex_unlock(&locks->lock);
             for (Waiter *waiter; (waiter = g_queue_pop_head(&done)); g_free(waiter))
-                fuse_reply_err(waiter->req, -waiter->result);
+                answer(locks, waiter);
             g_mutex_lock(&locks->lock);
-        } else if (locks->waiters.length > 0) {
+        } else if (locks->waiters.length > 0 ||
+                   (locks->tethers && g_hash_table_size(locks->files) > 0)) {
             g_cond_wait_until(&locks->changed, &locks->lock,
                               g_get_monotonic_time() +
                                   RETRY_MILLISECONDS * G_TIME_SPAN_MILLISECOND);
         } else {
+            locks->asleep = true;
             g_cond_wait(&locks->changed, &locks->lock);
+            locks->asleep = false;
         }
     }
     g_mutex_unlock(&locks->lock);

@@ -8,7 +8,7 @@
 
 typedef struct BnLocks BnLocks;
 
-BnLocks *bn_locks_new(void);
+BnLocks *bn_locks_new(BnView *view);
 void bn_locks_free(BnLocks *locks);
 
 /* The retrying thread's body, and the call that makes it fail those still waiting and return. */

@@ -37,6 +37,9 @@ static int look_up(BnRequest *request, fuse_ino_t parent, const char *name,
 {
     const BnFixed *place = bn_nodes_fixed(request->view->nodes, parent);
 
+    if (request->replays &&
+        bn_replay_look_up(request->view->replay, request->view->nodes, parent, name, entry))
+        return 0;
     if (!place || bn_fixed_passes(place, name))
         return look_in_store(request, parent, name, entry);
 

@@ -3,12 +3,32 @@
 
 #include "fs/view/entry.h"
 #include "fs/view/handlers.h"
+#include "fs/view/turns.h"
 
-/* The kernel has dropped its listing for this change, so the watcher need not for its echo. */
-static void expect_echo(const BnDentry *dentry, bool made)
+static void announce(BnEvents *events, const BnDentry *from, const BnDentry *to, const BnOp *op,
+                     bool failed)
 {
-    if (!bn_gate_copies(dentry->gate))
-        dentry->dir->last_own = bn_event_digest(dentry->name, made);
+    void (*note)(BnEvents *, const BnNode *, const char *, uint32_t) =
+        failed ? bn_events_retract : bn_events_expect;
+
+    if (from)
+        note(events, from->dir, from->name, to ? IN_MOVED_FROM : IN_DELETE);
+    if (to)
+        note(events, to->dir, to->name, from ? IN_MOVED_TO : IN_CREATE);
+    if (from && to && op->flags & RENAME_EXCHANGE) {
+        note(events, to->dir, to->name, IN_MOVED_FROM);
+        note(events, from->dir, from->name, IN_MOVED_TO);
+    }
+}
+
+/* Does an operation that takes the name `from`, makes the name `to`, or both. */
+static int change_names(BnRequest *request, const BnDentry *from, const BnDentry *to, BnOp *op)
+{
+    announce(request->view->events, from, to, op, false);
+    int result = bn_gate_do((to ? to : from)->gate, &request->ask, op);
+    if (result < 0)
+        announce(request->view->events, from, to, op, true);
+    return bn_path_error(result);
 }
 
 /* Does an operation that adds the dentry's name, and enters that. The request holds *node. */
@@ -16,11 +36,14 @@ static int add_name(BnRequest *request, const BnDentry *dentry, BnOp *op,
                     struct fuse_entry_param *entry, BnNode **node)
 {
     dentry->dir->making = bn_name_digest(dentry->name);
-    int result = bn_path_error(bn_gate_do(dentry->gate, &request->ask, op));
+    int result = change_names(request, NULL, dentry, op);
     if (result == 0) {
-        expect_echo(dentry, true);
         *node = bn_tell_found(request->view, dentry, dentry->name, dentry->path, &op->stat, entry);
         result = bn_request_hold(request, *node) ? 0 : -ELOOP;
+    }
+    if (result == 0) {
+        (*node)->settled = true;
+        bn_events_alter(request->view->events, *node, true);
     }
     dentry->dir->making = 0;
     return result;
@@ -43,6 +66,14 @@ int bn_names_make(BnRequest *request, fuse_ino_t dir, const char *name, BnMake w
     return result;
 }
 
+static void reply_made(fuse_req_t req, fuse_ino_t dir, int result,
+                       const struct fuse_entry_param *entry)
+{
+    if (result == 0)
+        bn_turn_by_name(fuse_req_userdata(req), dir);
+    bn_tell_reply(req, result, entry);
+}
+
 static void serve_make(fuse_req_t req, const char *operation, fuse_ino_t dir, const char *name,
                        BnMake what)
 {
@@ -50,8 +81,12 @@ static void serve_make(fuse_req_t req, const char *operation, fuse_ino_t dir, co
     struct fuse_entry_param entry = {0};
     BnNode *node;
 
-    bn_tell_reply(req, BN_SERVE(&request, bn_names_make(&request, dir, name, what, &entry, &node)),
-                  &entry);
+    if (request.replays)
+        bn_tell_reply(req, bn_replay_answer(request.view->replay, &entry), &entry);
+    else
+        reply_made(req, dir,
+                   BN_SERVE(&request, bn_names_make(&request, dir, name, what, &entry, &node)),
+                   &entry);
 }
 
 static void on_mknod(fuse_req_t req, fuse_ino_t dir, const char *name, mode_t mode, dev_t device)
@@ -108,22 +143,23 @@ static void on_link(fuse_req_t req, fuse_ino_t ino, fuse_ino_t dir, const char *
     struct fuse_entry_param entry = {0};
 
     request.ask.alone = true;
-    bn_tell_reply(req, BN_SERVE(&request, link_name(&request, ino, dir, name, &entry)), &entry);
+    reply_made(req, dir, BN_SERVE(&request, link_name(&request, ino, dir, name, &entry)), &entry);
 }
 
 /*
- * Does an operation that takes the dentry's name from its file. Someone may still use that file,
- * and only FORGET will tell. With no descriptor to spare the name stays, or that user's data would
- * be gone.
+ * Does an operation that takes a name from its file: `to`, if a rename replaces that. Someone may
+ * still use that file, and only FORGET will tell. With no descriptor to spare the name stays, or
+ * that user's data would be gone.
  */
-static int take_name(BnRequest *request, const BnDentry *dentry, BnOp *op)
+static int take_name(BnRequest *request, const BnDentry *from, const BnDentry *to, BnOp *op)
 {
+    const BnDentry *dentry = to ? to : from;
     BnView *view = request->view;
     BnNode *node = bn_request_hold(request, bn_nodes_child(view->nodes, dentry->dir, dentry->name));
     g_auto(BnOperand) file = {0};
 
     if (!node || op->flags & RENAME_EXCHANGE)
-        return bn_path_error(bn_gate_do(dentry->gate, &request->ask, op));
+        return change_names(request, from, to, op);
     int result = bn_request_operand(request, node->number, true, &file);
     if (result == 0 && !bn_files_can_keep_removed(view->files))
         result = -EMFILE;
@@ -133,7 +169,7 @@ static int take_name(BnRequest *request, const BnDentry *dentry, BnOp *op)
         return result;
 
     bool was_unlinked = atomic_exchange(&node->unlinked, true);
-    result = bn_path_error(bn_gate_do(dentry->gate, &request->ask, op));
+    result = change_names(request, from, to, op);
     if (result == 0)
         bn_files_note_removed(view->files, node);
     else
@@ -143,14 +179,17 @@ static int take_name(BnRequest *request, const BnDentry *dentry, BnOp *op)
 
 static int remove_name(BnRequest *request, fuse_ino_t dir, const char *name, mode_t type)
 {
+    if (request->replays)
+        return bn_replay_answer(request->view->replay, NULL);
+
     g_auto(BnDentry) dentry = {0};
     int result = bn_request_dentry_to_change(request, dir, name, &dentry);
 
     if (result == 0)
-        result = take_name(request, &dentry, &(BnOp){BN_OP_REMOVE, dentry.path, .make.mode = type});
+        result = take_name(request, &dentry, NULL,
+                           &(BnOp){BN_OP_REMOVE, dentry.path, .make.mode = type});
     if (result < 0)
         return result;
-    expect_echo(&dentry, false);
     bn_nodes_unbind(request->view->nodes, dentry.dir, name, NULL);
     return 0;
 }
@@ -181,7 +220,7 @@ static int rename_name(BnRequest *request, fuse_ino_t from_dir, const char *from
     if (result == 0 && from.gate != to.gate)
         return -EXDEV;
     if (result == 0)
-        result = take_name(request, &to,
+        result = take_name(request, &from, &to,
                            &(BnOp){BN_OP_RENAME, from.path, .to = to.path, .flags = flags});
     if (result < 0)
         return result;
@@ -199,8 +238,10 @@ static void on_rename(fuse_req_t req, fuse_ino_t from_dir, const char *from, fus
     BnRequest request = bn_request(req, "rename");
 
     request.ask.alone = true;
-    fuse_reply_err(req,
-                   -BN_SERVE(&request, rename_name(&request, from_dir, from, to_dir, to, flags)));
+    int result = BN_SERVE(&request, rename_name(&request, from_dir, from, to_dir, to, flags));
+    if (result == 0)
+        bn_turn_by_name(request.view, to_dir);
+    fuse_reply_err(req, -result);
 }
 
 void bn_serve_names(struct fuse_lowlevel_ops *ops)

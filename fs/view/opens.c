@@ -7,6 +7,7 @@
 #include "fs/view/entry.h"
 #include "fs/view/handlers.h"
 #include "fs/view/locks.h"
+#include "fs/view/turns.h"
 
 static bool sees_opens(const BnView *view)
 {
@@ -26,7 +27,8 @@ static void hand_out(BnView *view, BnNode *node, struct fuse_file_info *fi)
      */
     int access = fi->flags & O_ACCMODE;
     bool may_lock = access == O_RDWR || (access == O_WRONLY && !(fi->flags & O_EXCL));
-    fi->noflush = !view->locks || !(may_lock || bn_locks_any(view->locks, node->number));
+    fi->noflush =
+        !view->locks || !sees_opens(view) || !(may_lock || bn_locks_any(view->locks, node->number));
     fi->direct_io = bn_writes_direct(view, fi->flags);
     fi->fh = ++view->last_handle;
     if (sees_opens(view))
@@ -48,7 +50,9 @@ static int open_node(BnRequest *request, fuse_ino_t ino, struct fuse_file_info *
     BnOp op = {BN_OP_OPEN, .flags = (unsigned)fi->flags};
     bool writes = (fi->flags & O_ACCMODE) != O_RDONLY;
 
-    if (!writes && bn_view_made_up(request->view, ino))
+    if (request->replays)
+        fi->keep_cache = fi->noflush = true;
+    if (request->replays || (!writes && bn_view_made_up(request->view, ino)))
         return 0;
     int result = writes ? bn_request_to_change(request, ino, NULL, &file)
                         : bn_request_operand(request, ino, true, &file);
@@ -70,7 +74,7 @@ static void on_open(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info *fi)
 
     if (result < 0)
         fuse_reply_err(req, -result);
-    else if (fuse_reply_open(req, fi) != 0)
+    else if (fuse_reply_open(req, fi) != 0 && fi->fh != 0)
         take_back(view, ino);
 }
 
@@ -95,6 +99,8 @@ static void on_create(fuse_req_t req, fuse_ino_t dir, const char *name, mode_t m
     BnRequest request = bn_request(req, "create");
     int result = BN_SERVE(&request, create(&request, dir, name, mode, fi, &entry));
 
+    if (result == 0)
+        bn_turn_by_name(view, dir);
     if (result < 0) {
         fuse_reply_err(req, -result);
     } else if (fuse_reply_create(req, &entry, fi) != 0) {
@@ -107,18 +113,22 @@ static void on_flush(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info *fi)
 {
     BnView *view = fuse_req_userdata(req);
 
-    if (view->locks)
+    /* With cached opens it would be the one request of every close. */
+    bool wanted = view->locks && sees_opens(view);
+
+    if (wanted)
         bn_locks_drop_owner(view->locks, ino, fi->lock_owner);
-    fuse_reply_err(req, view->locks ? 0 : ENOSYS);
+    fuse_reply_err(req, wanted ? 0 : ENOSYS);
 }
 
 static void on_release(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info *fi)
 {
     BnView *view = fuse_req_userdata(req);
 
-    if (view->locks)
+    if (view->locks && fi->fh != 0)
         bn_locks_drop_handle(view->locks, ino, fi->fh);
-    take_back(view, ino);
+    if (fi->fh != 0)
+        take_back(view, ino);
     fuse_reply_err(req, 0);
 }
 

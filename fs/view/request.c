@@ -18,6 +18,7 @@ BnRequest bn_request(fuse_req_t req, const char *operation)
 
     return (BnRequest){
         .view = view,
+        .replays = bn_replay_made(view->replay, caller->pid),
         .ask = {operation, caller->pid, caller->uid, caller->gid, view->inspector,
                 view->setup.audit, &view->names},
     };
@@ -186,7 +187,11 @@ int bn_operand_do(BnRequest *request, BnOperand *operand, BnOp *op)
     BnWatcher *watcher = request->view->watcher;
 
     op->target = &operand->target;
+    if (op->kind == BN_OP_ALTER)
+        bn_events_alter(request->view->events, operand->node, false);
     int result = bn_gate_do(operand->node->gate, &request->ask, op);
+    if (op->kind == BN_OP_ALTER)
+        bn_events_alter(request->view->events, operand->node, true);
     if (op->dropped_bits)
         bn_watcher_refresh(watcher, operand->node->number);
     if (op->target->file && bn_held_writes(op->target->file))

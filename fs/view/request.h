@@ -6,6 +6,7 @@
 typedef struct {
     BnView *view;
     BnAsk ask;
+    bool replays; /* it is the replay's, and must change nothing */
     BnNode *held[4];
     size_t held_count;
 } BnRequest;

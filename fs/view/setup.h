@@ -15,4 +15,5 @@ typedef struct {
     const char *workspace;   /* canonical; shown as the mount's source */
     const char *view_at;     /* where the workspace is grafted in the tree */
     bool sandboxed;          /* the tree is a sandbox's "/" */
+    bool private;            /* the host does not work in it, so locks stay in the kernel */
 } BnViewSetup;

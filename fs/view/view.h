@@ -2,12 +2,12 @@
  * Inside fs/view: the state of one mount.
  *
  * Threads. The one that starts the view stays outside the Landlock wall, and reads callers' intent.
- * So does the one of fs/host/libgit2.h. Inside are the workers that serve requests, the watcher,
- * which sends notifications, the one that retries blocked locks, and those that close removed
- * files.
+ * So do the replay's and the one of fs/host/libgit2.h. Inside are the workers that serve requests,
+ * the watcher, the teller, the one that retries blocked locks, and those that close removed files.
  *
- * Locks, outermost first: `names`; BnFiles, BnListings, BnLocks or BnWatches; BnNodes. No reply
- * and no notification is sent under any of them: the kernel may answer either with a request.
+ * Locks, outermost first: the watcher's for a batch; `names`; BnLocks or BnEvents; BnFiles,
+ * BnListings, BnReplay, BnTeller or BnWatches; BnNodes. No reply is sent under any of them, and no
+ * notification but under the first: the kernel may answer either with a request.
  */
 #pragma once
 
@@ -29,6 +29,9 @@ struct BnView {
     BnFiles *files;
     BnListings *listings;
     BnWatches *watches;
+    BnEvents *events;
+    BnTeller *teller;
+    BnReplay *replay;
     BnWatcher *watcher;
     BnInspector *inspector;
     struct BnLocks *locks;

@@ -1,4 +1,4 @@
-"""Locks exclude, within a mount always, and between it and the host with checked opens."""
+"""Locks exclude, within a mount always, and between a direct view and the host."""
 
 import errno
 import fcntl
@@ -154,3 +154,14 @@ def test_sqlite_in_wal_mode_from_two_processes(scene, view):
     """)
     assert view.run("sqlite3", "db", "pragma journal_mode; pragma integrity_check;"
                     "select count(*), sum(n) from t").stdout == "wal\nok\n400|40200\n"
+
+
+@KINDS
+def test_cached_opens_share_locks_with_the_host(scene, workspace, mount, kind):
+    populate(workspace, {"lock": ""})
+    holder = hold(scene, kind, mount("--opens", "cached") / "lock")
+    with opened(workspace / "lock", os.O_RDWR) as fd:
+        with fails(errno.EAGAIN):
+            getattr(fcntl, kind)(fd, TRY)
+        holder.kill()
+        getattr(fcntl, kind)(fd, fcntl.LOCK_EX)

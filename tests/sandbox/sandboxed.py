@@ -47,7 +47,7 @@ def survivors(scene):
 
 def assert_nothing_left(scene):
     wait_until(lambda: not survivors(scene), "every process to end")
-    assert not mounts_beneath(scene.dir)
+    wait_until(lambda: not mounts_beneath(scene.dir), "every mount to go")
 
 
 def daemons(scene):

@@ -6,6 +6,7 @@ typedef struct BnName {
     BnNode *dir;
     BnNode *node;
     struct BnName *next; /* of the same node */
+    bool looked_up;
     char text[];
 } BnName;
 
@@ -206,6 +207,7 @@ static bool add_name(BnNodes *nodes, BnNode *dir, const char *text, BnNode *node
     name->dir = hold(dir);
     name->node = node;
     name->next = node->names;
+    name->looked_up = true;
     memcpy(name->text, text, size);
     node->names = name;
     g_hash_table_add(nodes->names, name);
@@ -308,7 +310,9 @@ BnNode *bn_nodes_bind(BnNodes *nodes, BnNode *dir, const char *name, const BnSta
 
     BnName *old = find_name(nodes, dir, name);
     bool bound = old && old->node == node;
-    if (!bound) {
+    if (bound) {
+        old->looked_up = true;
+    } else {
         if (old)
             drop_name(nodes, old);
         bound = add_name(nodes, dir, name, node);
@@ -322,8 +326,8 @@ BnNode *bn_nodes_bind(BnNodes *nodes, BnNode *dir, const char *name, const BnSta
 void bn_nodes_rebind(BnNodes *nodes, BnNode *dir, const char *name, BnNode *node)
 {
     g_mutex_lock(&nodes->lock);
-    if (!find_name(nodes, dir, name))
-        add_name(nodes, dir, name, node);
+    if (!find_name(nodes, dir, name) && add_name(nodes, dir, name, node))
+        node->names->looked_up = false;
     unlock(nodes);
 }
 
@@ -347,6 +351,15 @@ void bn_nodes_rename(BnNodes *nodes, BnNode *from_dir, const char *from, BnNode 
     if (replaced && exchange)
         add_name(nodes, from_dir, from, replaced);
     unlock(nodes);
+}
+
+bool bn_nodes_was_looked_up(BnNodes *nodes, uint64_t dir, const char *name)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&nodes->lock);
+    BnNode *node = g_hash_table_lookup(nodes->by_number, &(BnNode){.number = dir});
+    const BnName *found = node ? find_name(nodes, node, name) : NULL;
+
+    return found && found->looked_up;
 }
 
 unsigned bn_nodes_name_count(BnNodes *nodes, const BnNode *node)

@@ -34,11 +34,12 @@ typedef struct BnNode {
     struct BnName *names;
 
     /* The watcher's. */
-    atomic_int watch;     /* of a directory: a descriptor, BN_WATCH_NEEDLESS or one of the above */
-    atomic_uint epoch;    /* of a directory: counts the host's changes in it */
-    atomic_uint making;   /* of a directory: a digest of the name that a request is adding, or 0 */
-    atomic_uint last_own; /* of a directory: bn_event_digest() of the last change by a request */
-    atomic_uint stamp;    /* of an unwatched node: a digest of the ctime last reported, or 0 */
+    atomic_int watch;    /* of a directory: a descriptor, BN_WATCH_NEEDLESS or one of the above */
+    atomic_uint epoch;   /* of a directory: counts the host's changes in it */
+    atomic_uint making;  /* of a directory: a digest of the name that a request is adding, or 0 */
+    atomic_bool settled; /* of a directory: no lock in it can have been let go of unheard */
+    atomic_uint echoes;  /* the last batch that may hold the echo of a request's change to it */
+    atomic_uint stamp;   /* of an unwatched node: a digest of the ctime last reported, or 0 */
 
     /* Under the lock of BnFiles. */
     uint32_t opens;
@@ -75,6 +76,8 @@ void bn_nodes_unbind(BnNodes *nodes, BnNode *dir, const char *name, const BnNode
 void bn_nodes_rename(BnNodes *nodes, BnNode *from_dir, const char *from, BnNode *to_dir,
                      const char *to, bool exchange);
 
+/* Whether the kernel was given a node for this name, and may still have it. */
+bool bn_nodes_was_looked_up(BnNodes *nodes, uint64_t dir, const char *name);
 unsigned bn_nodes_name_count(BnNodes *nodes, const BnNode *node);
 /* The store's path of `name` in `node`, or with "" of the node; NULL if it has none. */
 char *bn_nodes_path(BnNodes *nodes, const BnNode *node, const char *name);

@@ -1,98 +1,19 @@
 #include "fs/view/cache/recheck.h"
 
-#include <string.h>
-#include <sys/inotify.h>
-
-#define APPEARED (IN_CREATE | IN_MOVED_TO)
-#define VANISHED (IN_DELETE | IN_MOVED_FROM)
-#define ENTRIES IN_ACCESS /* of a directory; inotify is never asked for this bit */
 #define CONTENT (IN_MODIFY | IN_CLOSE_WRITE)
 
-/* All the events of one batch for one name. */
-typedef struct {
-    uint64_t dir;
-    uint32_t mask;
-    bool gone;            /* by the last of them */
-    unsigned last_change; /* of a directory: bn_event_digest() of the last, unless a rename */
-    char name[];
-} Hint;
+enum {
+    MOST_ROUNDS = 4,
+};
 
-struct BnRecheck {
+typedef struct {
     const BnCaches *caches;
-    GPtrArray *hints;    /* in the order of their first events */
-    GHashTable *by_name; /* the same, as a set */
+    unsigned serial;
+    BnHints *next; /* what this round gives rise to */
     /* Directories, held, beneath which no cached name can be trusted; nor, in `lost`, content. */
     GHashTable *moved;
     GHashTable *lost;
-};
-
-static guint hint_hash(const void *data)
-{
-    const Hint *hint = data;
-
-    return g_str_hash(hint->name) + (guint)hint->dir * 2654435761U;
-}
-
-static gboolean hint_equal(const void *a, const void *b)
-{
-    const Hint *one = a;
-    const Hint *other = b;
-
-    return one->dir == other->dir && g_str_equal(one->name, other->name);
-}
-
-BnRecheck *bn_recheck_new(const BnCaches *caches)
-{
-    BnRecheck *recheck = g_new0(BnRecheck, 1);
-
-    recheck->caches = caches;
-    recheck->hints = g_ptr_array_new_with_free_func(g_free);
-    recheck->by_name = g_hash_table_new(hint_hash, hint_equal);
-    recheck->moved = g_hash_table_new(NULL, NULL);
-    recheck->lost = g_hash_table_new(NULL, NULL);
-    return recheck;
-}
-
-void bn_recheck_free(BnRecheck *recheck)
-{
-    g_hash_table_unref(recheck->lost);
-    g_hash_table_unref(recheck->moved);
-    g_hash_table_unref(recheck->by_name);
-    g_ptr_array_unref(recheck->hints);
-    g_free(recheck);
-}
-
-static Hint *add_hint(BnRecheck *recheck, uint64_t dir, const char *name, uint32_t mask)
-{
-    size_t size = strlen(name) + 1;
-    g_autofree Hint *added = g_malloc0(sizeof *added + size);
-
-    added->dir = dir;
-    memcpy(added->name, name, size);
-    Hint *hint = g_hash_table_lookup(recheck->by_name, added);
-    if (!hint) {
-        hint = g_steal_pointer(&added);
-        g_hash_table_add(recheck->by_name, hint);
-        g_ptr_array_add(recheck->hints, hint);
-    }
-    hint->mask |= mask;
-    if (mask & (APPEARED | VANISHED))
-        hint->gone = mask & VANISHED;
-    return hint;
-}
-
-static void hear(void *recheck, uint64_t dir, const char *name, uint32_t mask)
-{
-    add_hint(recheck, dir, name, mask);
-    if (mask & (APPEARED | VANISHED))
-        add_hint(recheck, dir, "", ENTRIES)->last_change =
-            mask & IN_MOVE ? 0 : bn_event_digest(name, mask & IN_CREATE);
-}
-
-bool bn_recheck_read(BnRecheck *recheck)
-{
-    return bn_watches_read(recheck->caches->watches, hear, recheck);
-}
+} Recheck;
 
 static void refresh(const BnCaches *caches, BnNode *node, bool content)
 {
@@ -102,14 +23,12 @@ static void refresh(const BnCaches *caches, BnNode *node, bool content)
     /* The kernel has yet to read our reply that tells it of the node. Expiring waits for that. */
     g_autofree char *name = NULL;
     BnNode *dir = bn_nodes_parent(caches->nodes, node, &name);
-    if (dir) {
-        bn_notify_expire_name(caches->session, dir->number, name);
-        bn_notify_node(caches->session, node->number, content);
-    }
+    if (dir)
+        bn_teller_add(caches->teller, BN_TELL_EXPIRE, dir->number, name, node->number);
     bn_nodes_release(caches->nodes, dir);
 }
 
-static void distrust(BnRecheck *recheck, GHashTable *set, const BnNode *dir)
+static void distrust(Recheck *recheck, GHashTable *set, const BnNode *dir)
 {
     if (!g_hash_table_contains(set, dir))
         g_hash_table_add(set, bn_nodes_get(recheck->caches->nodes, dir->number));
@@ -126,8 +45,8 @@ typedef struct {
     char *old_name;
 } Finding;
 
-static void enter_actual(const BnCaches *caches, BnNode *dir, const Hint *hint, const BnStat *stat,
-                         Finding *found)
+static void enter_actual(const BnCaches *caches, BnNode *dir, const BnHint *hint,
+                         const BnStat *stat, Finding *found)
 {
     found->actual = bn_nodes_by_id(caches->nodes, dir->gate, &stat->id);
     if (!found->actual || found->actual == found->known)
@@ -141,7 +60,7 @@ static void enter_actual(const BnCaches *caches, BnNode *dir, const Hint *hint, 
     bn_nodes_rebind(caches->nodes, dir, hint->name, found->actual);
 }
 
-static void compare(const BnCaches *caches, BnNode *dir, const Hint *hint, Finding *found)
+static void compare(const BnCaches *caches, BnNode *dir, const BnHint *hint, Finding *found)
 {
     /*
      * Read before the table: a request that is not making the name now has either entered it
@@ -149,7 +68,7 @@ static void compare(const BnCaches *caches, BnNode *dir, const Hint *hint, Findi
      */
     bool was_being_made = dir->making == bn_name_digest(hint->name);
     found->known = bn_nodes_child(caches->nodes, dir, hint->name);
-    if (found->known ? !(hint->mask & (APPEARED | VANISHED)) : hint->gone) {
+    if (found->known ? !(hint->mask & (BN_APPEARED | BN_VANISHED)) : hint->gone) {
         found->differs = (hint->mask & IN_ISDIR) && (hint->mask & IN_MOVED_FROM);
         return;
     }
@@ -174,22 +93,24 @@ static void compare(const BnCaches *caches, BnNode *dir, const Hint *hint, Findi
         enter_actual(caches, dir, hint, &stat, found);
 }
 
-static void tell_kernel(BnRecheck *recheck, const Hint *hint, const Finding *found)
+static void tell_kernel(Recheck *recheck, const BnHint *hint, const Finding *found)
 {
     const BnCaches *caches = recheck->caches;
     BnNode *known = found->known;
 
     /* Dropping a name frees its node at once, and with it a deleted file that we keep open. */
     if (found->differs && known && (!S_ISDIR(known->type) || (hint->mask & IN_DELETE)))
-        bn_notify_drop_name(caches->session, hint->dir, hint->name);
+        bn_teller_add(caches->teller, S_ISDIR(known->type) ? BN_TELL_DROP : BN_TELL_DELETED,
+                      hint->dir, hint->name, known->number);
     else if (found->differs)
-        bn_notify_expire_name(caches->session, hint->dir, hint->name);
+        bn_teller_add(caches->teller, BN_TELL_EXPIRE, hint->dir, hint->name, 0);
     if (found->old_dir)
-        bn_notify_expire_name(caches->session, found->old_dir->number, found->old_name);
+        bn_teller_add(caches->teller, BN_TELL_EXPIRE, found->old_dir->number, found->old_name, 0);
 
     /* A name that went and came again may be a new file with the old one's identity. */
     bool content = hint->mask & CONTENT;
-    bool reborn = (hint->mask & IN_DELETE) && (hint->mask & IN_CREATE);
+    bool reborn = ((hint->mask & IN_DELETE) && (hint->mask & IN_CREATE)) ||
+                  (hint->mask & IN_MOVED_TO && !found->differs);
     if (known && (found->differs || content || reborn || (hint->mask & IN_ATTRIB)))
         refresh(caches, known, content || reborn);
     if (found->actual && found->actual != known) {
@@ -199,7 +120,20 @@ static void tell_kernel(BnRecheck *recheck, const Hint *hint, const Finding *fou
     }
 }
 
-static void check_name(BnRecheck *recheck, BnNode *dir, const Hint *hint)
+/* They have heard of a request's own changes already, and a second time could set off a loop. */
+static void tell_watchers(const Recheck *recheck, const BnNode *dir, const BnHint *hint,
+                          const BnNode *known)
+{
+    bool is_echo = known ? (int)(known->echoes - recheck->serial) >= 0 : hint->gone;
+    uint32_t mask =
+        hint->heard & (BN_APPEARED | BN_VANISHED | (is_echo ? 0 : IN_MODIFY | IN_ATTRIB));
+
+    if (mask)
+        bn_replay_add(recheck->caches->replay, recheck->caches->nodes, dir, hint->name,
+                      mask | (hint->heard & IN_ISDIR));
+}
+
+static void check_name(Recheck *recheck, BnNode *dir, const BnHint *hint)
 {
     const BnCaches *caches = recheck->caches;
     const BnFixed *place = bn_nodes_fixed(caches->nodes, dir->number);
@@ -213,15 +147,16 @@ static void check_name(BnRecheck *recheck, BnNode *dir, const Hint *hint)
     pthread_rwlock_unlock(&caches->names->lock);
 
     /* In a draft, a directory can stay the same one while the host's beneath it comes or goes. */
-    if (found.known && S_ISDIR(found.known->type) && (hint->mask & APPEARED) &&
+    if (found.known && S_ISDIR(found.known->type) && (hint->mask & BN_APPEARED) &&
         bn_gate_copies(dir->gate))
-        add_hint(recheck, found.known->number, "", IN_MOVE_SELF);
-    if (found.differs)
-        dir->last_own = 0;
-    if (found.being_made)
-        add_hint(recheck, hint->dir, hint->name, (hint->mask & ~VANISHED) | IN_CREATE);
-    else
+        bn_hints_add(recheck->next, found.known->number, "", IN_MOVE_SELF);
+    if (found.being_made) {
+        bn_hints_add(recheck->next, hint->dir, hint->name, (hint->mask & ~BN_VANISHED) | IN_CREATE)
+            ->heard |= hint->heard;
+    } else {
         tell_kernel(recheck, hint, &found);
+        tell_watchers(recheck, dir, hint, found.known);
+    }
     bn_nodes_release(caches->nodes, found.known);
     bn_nodes_release(caches->nodes, found.actual);
     bn_nodes_release(caches->nodes, found.old_dir);
@@ -229,7 +164,7 @@ static void check_name(BnRecheck *recheck, BnNode *dir, const Hint *hint)
 }
 
 /* Makes sure that the watch is on the directory that now shows at the node's path. */
-static void renew_watch(BnRecheck *recheck, BnNode *dir, bool ended)
+static void renew_watch(Recheck *recheck, BnNode *dir, bool ended)
 {
     const BnCaches *caches = recheck->caches;
     int before = dir->watch;
@@ -248,24 +183,24 @@ static void renew_watch(BnRecheck *recheck, BnNode *dir, bool ended)
         distrust(recheck, recheck->lost, dir);
 }
 
-static void check_dir(BnRecheck *recheck, BnNode *dir, const Hint *hint)
+static void check_dir(Recheck *recheck, BnNode *dir, const BnHint *hint)
 {
-    uint32_t mask = hint->mask & ~ENTRIES;
+    uint32_t mask = hint->mask & ~BN_ENTRIES;
 
-    /* If a request made the last change, the kernel has forgotten whatever came before it too. */
-    if ((hint->mask & ENTRIES) &&
-        (atomic_exchange(&dir->last_own, 0) != hint->last_change || !hint->last_change))
+    if (hint->mask & BN_ENTRIES)
         mask |= IN_MODIFY;
     if (mask & (IN_IGNORED | IN_MOVE_SELF | IN_Q_OVERFLOW))
         renew_watch(recheck, dir, mask & IN_IGNORED);
-    if (mask & IN_Q_OVERFLOW)
+    if (mask & IN_Q_OVERFLOW) {
         distrust(recheck, recheck->lost, dir);
+        bn_replay_add(recheck->caches->replay, recheck->caches->nodes, dir, "", IN_MODIFY);
+    }
     if (mask & ~(IN_IGNORED | IN_ISDIR))
         refresh(recheck->caches, dir, mask & (IN_MODIFY | IN_Q_OVERFLOW));
 }
 
 typedef struct {
-    BnRecheck *recheck;
+    Recheck *recheck;
     uint32_t mask;
     GArray *dirs; /* node numbers */
 } Doubt;
@@ -274,13 +209,13 @@ static void doubt_name(void *data, const BnNode *dir, const char *name, const Bn
 {
     Doubt *doubt = data;
 
-    add_hint(doubt->recheck, dir->number, name, doubt->mask);
+    bn_hints_add(doubt->recheck->next, dir->number, name, doubt->mask);
     if (S_ISDIR(node->type))
         g_array_append_val(doubt->dirs, node->number);
 }
 
 /* The table has no record of the names that the kernel believes missing, so try all there are. */
-static void doubt_listing(BnRecheck *recheck, uint64_t number)
+static void doubt_listing(Recheck *recheck, uint64_t number)
 {
     const BnCaches *caches = recheck->caches;
     BnNode *dir = bn_nodes_get(caches->nodes, number);
@@ -289,15 +224,15 @@ static void doubt_listing(BnRecheck *recheck, uint64_t number)
     g_autoptr(GPtrArray) entries = NULL;
 
     bn_nodes_release(caches->nodes, dir);
-    add_hint(recheck, number, "", IN_MODIFY);
+    bn_hints_add(recheck->next, number, "", IN_MODIFY);
     if (!gate || bn_gate_list(gate, path, &entries) < 0)
         return;
     for (guint i = 0; i < entries->len; i++)
-        add_hint(recheck, number, ((const BnEntry *)entries->pdata[i])->name, IN_CREATE);
+        bn_hints_add(recheck->next, number, ((const BnEntry *)entries->pdata[i])->name, IN_CREATE);
 }
 
 /* Turns a set of distrusted directories into hints for every name beneath them. */
-static void doubt_beneath(BnRecheck *recheck, GHashTable *tops, uint32_t mask)
+static void doubt_beneath(Recheck *recheck, GHashTable *tops, uint32_t mask)
 {
     if (g_hash_table_size(tops) == 0)
         return;
@@ -315,10 +250,10 @@ static void doubt_beneath(BnRecheck *recheck, GHashTable *tops, uint32_t mask)
         doubt_listing(recheck, g_array_index(dirs, uint64_t, i));
 }
 
-static void check_hints(BnRecheck *recheck, const GPtrArray *hints, bool of_names)
+static void check_hints(Recheck *recheck, const GPtrArray *hints, bool of_names)
 {
     for (guint i = 0; i < hints->len; i++) {
-        const Hint *hint = hints->pdata[i];
+        const BnHint *hint = hints->pdata[i];
         if ((hint->name[0] != '\0') != of_names)
             continue;
         BnNode *dir = bn_nodes_get(recheck->caches->nodes, hint->dir);
@@ -330,17 +265,28 @@ static void check_hints(BnRecheck *recheck, const GPtrArray *hints, bool of_name
     }
 }
 
-bool bn_recheck_run(BnRecheck *recheck)
+static BnHints *run_round(Recheck *recheck, const BnHints *hints)
 {
-    g_autoptr(GPtrArray) hints = recheck->hints;
-
-    recheck->hints = g_ptr_array_new_with_free_func(g_free);
-    g_hash_table_remove_all(recheck->by_name);
+    recheck->next = bn_hints_new();
     /* Names first, so that a directory is looked for where it has moved to. */
-    check_hints(recheck, hints, true);
-    check_hints(recheck, hints, false);
+    check_hints(recheck, hints->all, true);
+    check_hints(recheck, hints->all, false);
     /* Until the table caught up with a move, lookups beneath it went by the old path. */
     doubt_beneath(recheck, recheck->moved, IN_CREATE);
     doubt_beneath(recheck, recheck->lost, IN_CREATE | IN_MODIFY);
-    return recheck->hints->len > 0;
+    return recheck->next;
+}
+
+BnHints *bn_recheck(const BnCaches *caches, const BnHints *batch, unsigned serial)
+{
+    g_autoptr(GHashTable) moved = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) lost = g_hash_table_new(NULL, NULL);
+    Recheck recheck = {caches, serial, NULL, moved, lost};
+    BnHints *left = run_round(&recheck, batch);
+
+    for (int round = 1; round < MOST_ROUNDS && left->all->len > 0; round++) {
+        g_autoptr(BnHints) hints = left;
+        left = run_round(&recheck, hints);
+    }
+    return left;
 }

@@ -13,10 +13,8 @@ enum {
      */
     PAUSE_MILLISECONDS = 15,
     SWEEP_MILLISECONDS = 50,
-    /* A batch is cut off here, so that a flood cannot hold back what came first. */
-    READS_IN_BATCH = 16,
     NODES_WORTH_TRIMMING = 4096,
-    /* A host that never stops changing things must not hold a run up. */
+    /* A directory that stays locked must not hold a run up. */
     CATCH_UP_MICROSECONDS = 2 * G_USEC_PER_SEC,
 };
 
@@ -25,12 +23,11 @@ struct BnWatcher {
     int wake_fd;
     atomic_bool stopping;
     atomic_bool sweep_wanted;
+    atomic_bool asleep; /* and would miss the events that another thread reads */
+    GMutex checking;    /* held by whoever deals with a batch */
 
-    GMutex lock;     /* guards the four below */
-    GArray *stale;   /* node numbers */
-    unsigned asked;  /* how often it was asked to catch up */
-    unsigned caught; /* and up to which of those it has */
-    GCond caught_up;
+    GMutex lock;
+    GArray *stale; /* node numbers; under the lock */
 
     /* The thread's own. */
     gint64 next_sweep;
@@ -47,7 +44,7 @@ BnWatcher *bn_watcher_new(BnCaches caches)
     watcher->caches = caches;
     watcher->wake_fd = wake_fd;
     g_mutex_init(&watcher->lock);
-    g_cond_init(&watcher->caught_up);
+    g_mutex_init(&watcher->checking);
     watcher->stale = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     return watcher;
 }
@@ -58,8 +55,8 @@ void bn_watcher_free(BnWatcher *watcher)
         return;
     bn_close(&watcher->wake_fd);
     g_array_unref(watcher->stale);
-    g_cond_clear(&watcher->caught_up);
     g_mutex_clear(&watcher->lock);
+    g_mutex_clear(&watcher->checking);
     g_free(watcher);
 }
 
@@ -75,39 +72,6 @@ void bn_watcher_want_sweep(BnWatcher *watcher)
 {
     if (!watcher->sweep_wanted && !atomic_exchange(&watcher->sweep_wanted, true))
         eventfd_write(watcher->wake_fd, 1);
-}
-
-void bn_watcher_catch_up(BnWatcher *watcher)
-{
-    gint64 deadline = g_get_monotonic_time() + CATCH_UP_MICROSECONDS;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&watcher->lock);
-    unsigned ticket = ++watcher->asked;
-
-    eventfd_write(watcher->wake_fd, 1);
-    while (watcher->caught != ticket &&
-           g_cond_wait_until(&watcher->caught_up, &watcher->lock, deadline))
-        continue;
-}
-
-static unsigned times_asked(BnWatcher *watcher)
-{
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&watcher->lock);
-
-    return watcher->asked;
-}
-
-static void say_caught_up(BnWatcher *watcher, unsigned asked)
-{
-    if (watcher->caught == asked)
-        return;
-    /* The first only marks what is in use. */
-    bn_files_sweep(watcher->caches.files);
-    bn_files_sweep(watcher->caches.files);
-
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&watcher->lock);
-
-    watcher->caught = asked;
-    g_cond_broadcast(&watcher->caught_up);
 }
 
 void bn_watcher_stop(BnWatcher *watcher)
@@ -147,33 +111,61 @@ static void sweep(BnWatcher *watcher)
     }
 }
 
+/* Returns whether there was anything in it. */
+static bool check_batch(BnWatcher *watcher)
+{
+    unsigned serial;
+    g_autoptr(BnHints) batch = bn_events_take(watcher->caches.events, &serial);
+    g_autoptr(BnHints) left = bn_recheck(&watcher->caches, batch, serial);
+
+    bn_events_finish(watcher->caches.events, left);
+    return batch->all->len > 0;
+}
+
+void bn_watcher_take_turn(BnWatcher *watcher, bool surely)
+{
+    const BnCaches *caches = &watcher->caches;
+
+    /* In this order, which is the one that news goes through them in. */
+    if (surely || bn_events_gather(caches->events) || bn_teller_is_behind(caches->teller)) {
+        g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&watcher->checking);
+        check_batch(watcher);
+        bn_teller_bar(caches->teller);
+    }
+    if (watcher->asleep && atomic_exchange(&watcher->asleep, false))
+        eventfd_write(watcher->wake_fd, 1);
+}
+
+void bn_watcher_catch_up(BnWatcher *watcher)
+{
+    bn_watcher_take_turn(watcher, true);
+    bn_teller_drain(watcher->caches.teller, g_get_monotonic_time() + CATCH_UP_MICROSECONDS);
+    /* The first only marks what is in use. */
+    bn_files_sweep(watcher->caches.files);
+    bn_files_sweep(watcher->caches.files);
+}
+
 void *bn_watcher_run(void *data)
 {
     BnWatcher *watcher = data;
-    g_autoptr(BnRecheck) recheck = bn_recheck_new(&watcher->caches);
     bool busy = false;
 
     while (!watcher->stopping) {
         struct pollfd sources[] = {{watcher->wake_fd, POLLIN, 0},
                                    {bn_watches_fd(watcher->caches.watches), POLLIN, 0}};
         eventfd_t count;
-        if (busy)
+        watcher->asleep = !busy;
+        if (busy || bn_events_any(watcher->caches.events))
             poll(sources, 1, PAUSE_MILLISECONDS);
         else
             poll(sources, 2, watcher->sweep_wanted ? SWEEP_MILLISECONDS : -1);
+        bool called = !atomic_exchange(&watcher->asleep, false) && !busy;
         eventfd_read(watcher->wake_fd, &count);
 
-        unsigned asked = times_asked(watcher);
-        int reads = 0;
-        while (reads < READS_IN_BATCH && bn_recheck_read(recheck))
-            reads++;
         refresh_stale(watcher);
-        bool put_off = bn_recheck_run(recheck);
-        busy = put_off || (reads > 0 && reads < READS_IN_BATCH);
-        if (reads == READS_IN_BATCH)
-            eventfd_write(watcher->wake_fd, 1);
-        else if (!put_off)
-            say_caught_up(watcher, asked);
+        g_mutex_lock(&watcher->checking);
+        busy = check_batch(watcher) || called || sources[1].revents;
+        g_mutex_unlock(&watcher->checking);
         sweep(watcher);
     }
     return NULL;

@@ -4,6 +4,12 @@
 
 #include "fs/base/fd.h"
 
+enum {
+    BUFFER_BYTES = 65536,
+    /* Enough for all that the kernel queues by default, and an end if the host never pauses. */
+    MOST_READS = 128,
+};
+
 #define EVENTS                                                                                     \
     (IN_CREATE | IN_DELETE | IN_MOVE | IN_MODIFY | IN_ATTRIB | IN_CLOSE_WRITE | IN_MOVE_SELF)
 
@@ -79,9 +85,10 @@ static void add_everything(BnWatches *watches, BnHear hear, void *data)
         hear(data, *(uint64_t *)number, "", IN_Q_OVERFLOW);
 }
 
-bool bn_watches_read(BnWatches *watches, BnHear hear, void *data)
+/* Returns how many bytes were read. */
+static ssize_t read_some(BnWatches *watches, BnHear hear, void *data)
 {
-    _Alignas(struct inotify_event) char buffer[65536];
+    _Alignas(struct inotify_event) char buffer[BUFFER_BYTES];
     ssize_t size = read(watches->inotify_fd, buffer, sizeof buffer);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&watches->lock);
 
@@ -94,5 +101,12 @@ bool bn_watches_read(BnWatches *watches, BnHear hear, void *data)
             hear(data, *dir, event->len ? event->name : "", event->mask);
         at += (ssize_t)(sizeof *event + event->len);
     }
-    return size > 0;
+    return size;
+}
+
+void bn_watches_read(BnWatches *watches, BnHear hear, void *data)
+{
+    for (int reads = 1; read_some(watches, hear, data) > BUFFER_BYTES / 2 && reads < MOST_READS;
+         reads++)
+        continue;
 }

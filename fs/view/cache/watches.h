@@ -16,11 +16,11 @@ void bn_watches_remove(BnWatches *watches, BnNode *dir);
 /* Readable while events wait. */
 int bn_watches_fd(const BnWatches *watches);
 /*
- * Passes on one buffer of events, under the table's lock: each for `name` in a directory, or with
- * "" for the directory itself. Returns whether there were any.
+ * Passes on the events that wait, under the table's lock: each for `name` in a directory, or with
+ * "" for the directory itself.
  */
 typedef void (*BnHear)(void *data, uint64_t dir, const char *name, uint32_t mask);
-bool bn_watches_read(BnWatches *watches, BnHear hear, void *data);
+void bn_watches_read(BnWatches *watches, BnHear hear, void *data);
 
 static inline bool bn_node_is_watched(const BnNode *dir)
 {
@@ -30,10 +30,4 @@ static inline bool bn_node_is_watched(const BnNode *dir)
 static inline unsigned bn_name_digest(const char *name)
 {
     return g_str_hash(name) | 1;
-}
-
-/* Stands for the event of a name that was made, or else removed. Never 0. */
-static inline unsigned bn_event_digest(const char *name, bool made)
-{
-    return bn_name_digest(name) << 1 | made;
 }

@@ -40,10 +40,12 @@ bool bn_notify_node(struct fuse_session *session, uint64_t node, bool content)
     return result == 0;
 }
 
-void bn_notify_drop_name(struct fuse_session *session, uint64_t dir, const char *name)
+void bn_notify_drop_name(struct fuse_session *session, uint64_t dir, const char *name,
+                         uint64_t deleted)
 {
     notifying = true;
-    fuse_lowlevel_notify_inval_entry(session, dir, name, strlen(name));
+    if (!deleted || fuse_lowlevel_notify_delete(session, dir, deleted, name, strlen(name)) < 0)
+        fuse_lowlevel_notify_inval_entry(session, dir, name, strlen(name));
     notifying = false;
 }
 
@@ -58,7 +60,7 @@ void bn_notify_expire_name(struct fuse_session *session, uint64_t dir, const cha
 #endif
     notifying = false;
     if (result == -ENOSYS)
-        bn_notify_drop_name(session, dir, name);
+        bn_notify_drop_name(session, dir, name, 0);
 }
 
 #ifdef FUSE_CAP_HANDLE_KILLPRIV_V2

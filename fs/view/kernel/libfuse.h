@@ -26,7 +26,9 @@ void bn_libfuse_abandon(struct fuse_session *session);
 /* Attributes, and with `content` pages or a listing too. False if the kernel has no such node. */
 bool bn_notify_node(struct fuse_session *session, uint64_t node, bool content);
 
-/* Drops a name, which also cuts off working directories and mounts beneath it. */
-void bn_notify_drop_name(struct fuse_session *session, uint64_t dir, const char *name);
+/* Drops a name, which also cuts off working directories and mounts beneath it. Unless
+ * `deleted` is 0, those who watch that node hear that it is gone. */
+void bn_notify_drop_name(struct fuse_session *session, uint64_t dir, const char *name,
+                         uint64_t deleted);
 /* Only has it looked up again. Kernels before 6.2 drop it instead. */
 void bn_notify_expire_name(struct fuse_session *session, uint64_t dir, const char *name);

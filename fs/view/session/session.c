@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "fs/base/error.h"
 #include "fs/base/fd.h"
 #include "fs/gate/wall.h"
 #include "fs/host/host.h"
@@ -21,8 +22,10 @@ typedef struct BnService {
     BnLoop *loop;
     int result; /* of starting the threads */
     pthread_t watcher;
+    pthread_t teller;
     pthread_t retrier;
     bool has_watcher;
+    bool has_teller;
     bool has_retrier;
 } BnService;
 
@@ -90,6 +93,18 @@ static BnGate *gate_at(const GPtrArray *places, const char *path)
     g_return_val_if_reached(NULL);
 }
 
+/* With cached opens that takes a look at every caller that locks; see fs/view/tether.h. */
+static bool can_tell_closes(const BnViewSetup *setup)
+{
+    const char *remedy;
+
+    if (setup->settings->opens == BN_OPENS_CHECKED)
+        return true;
+    return bn_caller_can_borrow() &&
+           (setup->sandboxed || geteuid() == 0 ||
+            (!setup->settings->allow_other && bn_caller_readable(&remedy)));
+}
+
 BnView *bn_view_new(const BnViewSetup *setup, GError **error)
 {
     const GPtrArray *places = bn_tree_seal(setup->tree, error);
@@ -105,8 +120,13 @@ BnView *bn_view_new(const BnViewSetup *setup, GError **error)
     view->workspace_device = bn_gate_stat(view->workspace_gate, "", &root) == 0 ? root.id.dev : 0;
     bn_names_lock_init(&view->names);
     /* The host has no part in a draft, so there the kernel can keep the locks itself. */
-    if (setup->settings->opens == BN_OPENS_CHECKED && !bn_gate_copies(view->workspace_gate))
-        view->locks = bn_locks_new();
+    if (setup->private || bn_gate_copies(view->workspace_gate))
+        return view;
+    if (can_tell_closes(setup))
+        view->locks = bn_locks_new(view);
+    else if (!setup->settings->read_only)
+        bn_say("file locks in this view will not exclude the host's, since its callers cannot be "
+               "inspected; --opens checked shares them.");
     return view;
 }
 
@@ -155,6 +175,10 @@ static void *start_behind_wall(void *data)
         result = -pthread_create(&service->watcher, NULL, bn_watcher_run, view->watcher);
         service->has_watcher = result == 0;
     }
+    if (result == 0) {
+        result = -pthread_create(&service->teller, NULL, bn_teller_run, view->teller);
+        service->has_teller = result == 0;
+    }
     if (result == 0 && view->locks) {
         result = -pthread_create(&service->retrier, NULL, bn_locks_run, view->locks);
         service->has_retrier = result == 0;
@@ -176,9 +200,16 @@ int bn_view_start(BnView *view)
     view->listings = bn_listings_new();
     view->watches = bn_watches_new();
     view->inspector = bn_inspector_new(view->setup.mount_point, view->device);
+    view->events = bn_events_new(view->watches);
+    view->teller = bn_teller_new(view->session, view->nodes);
     if (view->inspector)
-        view->watcher = bn_watcher_new(
-            (BnCaches){view->session, &view->names, view->nodes, view->files, view->watches});
+        view->replay = bn_replay_new(&(BnReplaySetup){view->teller, view->workspace_gate,
+                                                      view->setup.view_at, view->setup.mount_point,
+                                                      view->device, view->setup.sandboxed});
+    if (view->replay)
+        view->watcher =
+            bn_watcher_new((BnCaches){view->session, &view->names, view->nodes, view->files,
+                                      view->watches, view->events, view->teller, view->replay});
     if (view->watcher)
         service->loop = bn_loop_new(view->session, view->setup.settings->poll_microseconds);
     if (!service->loop)
@@ -217,6 +248,8 @@ void bn_view_leave(BnView *view)
 {
     if (view->inspector)
         bn_inspector_close(view->inspector);
+    if (view->replay)
+        bn_replay_stop(view->replay);
 }
 
 void bn_view_write_stats(BnView *view)
@@ -228,10 +261,14 @@ void bn_view_stop(BnView *view)
 {
     BnService *service = view->service;
 
-    /* The watcher may be waiting for a request to be served, so the workers outlast it. */
+    /* These may be waiting for a request to be served, so the workers outlast them. */
     if (service->has_watcher) {
         bn_watcher_stop(view->watcher);
         pthread_join(service->watcher, NULL);
+    }
+    if (service->has_teller) {
+        bn_teller_stop(view->teller);
+        pthread_join(service->teller, NULL);
     }
     if (service->has_retrier) {
         bn_locks_stop(view->locks);
@@ -244,6 +281,9 @@ void bn_view_stop(BnView *view)
     bn_loop_free(service->loop);
     g_clear_pointer(&view->files, bn_files_free);
     g_clear_pointer(&view->watcher, bn_watcher_free);
+    g_clear_pointer(&view->replay, bn_replay_free);
+    g_clear_pointer(&view->teller, bn_teller_free);
+    g_clear_pointer(&view->events, bn_events_free);
     g_clear_pointer(&view->watches, bn_watches_free);
     g_clear_pointer(&view->nodes, bn_nodes_free);
     g_clear_pointer(&view->listings, bn_listings_free);

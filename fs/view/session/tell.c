@@ -27,7 +27,7 @@ void bn_view_forget_name(BnView *view, const char *graft, const char *path)
     }
     if (!dir)
         return;
-    bn_notify_drop_name(view->session, dir->number, bn_path_name(path));
+    bn_notify_drop_name(view->session, dir->number, bn_path_name(path), 0);
     bn_notify_node(view->session, dir->number, true);
     bn_nodes_release(view->nodes, dir);
 }

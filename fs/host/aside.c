@@ -1,0 +1,88 @@
+#include "fs/host/aside.h"
+
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <sched.h>
+#include <stdint.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+#include <sys/syscall.h>
+#include <sys/sysmacros.h>
+
+#include "fs/base/fd.h"
+
+int bn_aside_begin(int kept)
+{
+    int last = MAX(kept, STDERR_FILENO);
+    int result = bn_check(syscall(SYS_unshare, CLONE_FILES));
+
+    for (int fd = 0; result == 0 && fd < last; fd++) {
+        if (fd != STDERR_FILENO)
+            bn_aside_close(fd);
+    }
+    return result < 0 ? result : bn_check(syscall(SYS_close_range, last + 1, ~0U, 0));
+}
+
+void bn_aside_close(int fd)
+{
+    if (fd >= 0)
+        syscall(SYS_close, fd);
+}
+
+static int open_beneath(int dir, const char *path, uint64_t flags)
+{
+    const struct open_how how = {flags | O_CLOEXEC, 0,
+                                 RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV};
+
+    return bn_check(syscall(SYS_openat2, dir, *path ? path : ".", &how, sizeof how));
+}
+
+int bn_aside_open(int root, const char *mount_point, const char *path, dev_t device)
+{
+    int top =
+        root >= 0 ? root : bn_check(syscall(SYS_openat, AT_FDCWD, mount_point, O_PATH | O_CLOEXEC));
+    struct statx found;
+    int result =
+        top < 0
+            ? top
+            : bn_check(syscall(SYS_statx, top, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, 0, &found));
+
+    if (result == 0)
+        result = makedev(found.stx_dev_major, found.stx_dev_minor) == device
+                     ? open_beneath(top, path, O_PATH | O_DIRECTORY)
+                     : -EXDEV;
+    if (root < 0)
+        bn_aside_close(top);
+    return result;
+}
+
+int bn_aside_statfs(int dir)
+{
+    struct statfs ignored;
+
+    return bn_check(fstatfs(dir, &ignored));
+}
+
+int bn_aside_make(int dir, const char *name, bool is_dir)
+{
+    return bn_check(is_dir ? syscall(SYS_mkdirat, dir, name, 0)
+                           : syscall(SYS_mknodat, dir, name, S_IFREG, 0));
+}
+
+int bn_aside_remove(int dir, const char *name, bool is_dir)
+{
+    return bn_check(syscall(SYS_unlinkat, dir, name, is_dir ? AT_REMOVEDIR : 0));
+}
+
+/* By descriptor, since something may be mounted on the name. */
+int bn_aside_touch(int dir, const char *name, bool closes)
+{
+    const struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, {.tv_nsec = UTIME_NOW}};
+    int fd = closes ? open_beneath(dir, name, O_WRONLY | O_NONBLOCK) : -1;
+
+    if (fd < 0)
+        fd = open_beneath(dir, name, O_PATH | O_NOFOLLOW);
+    int result = fd < 0 ? fd : bn_check(utimensat(fd, "", times, AT_EMPTY_PATH));
+    bn_aside_close(fd);
+    return result;
+}

@@ -1,0 +1,45 @@
+#include "fs/view/turns.h"
+
+enum {
+    /* How long the teller may be stuck before each of these is let go. */
+    SUSPECT_MICROSECONDS = 1000,
+    LIKELY_HOLDER_MICROSECONDS = 100 * 1000,
+    LOOKER_MICROSECONDS = 5 * G_USEC_PER_SEC,
+};
+
+void bn_turn_by_name(BnView *view, fuse_ino_t dir)
+{
+    BnNode *node = bn_nodes_get(view->nodes, dir);
+    bool copies = !node || !node->gate || bn_gate_copies(node->gate);
+    /* A lock may have come and gone before the watch was set. */
+    bool unheard = !copies && (!atomic_exchange(&node->settled, true) || !bn_node_is_watched(node));
+
+    bn_nodes_release(view->nodes, node);
+    /* A draft's names are its own, so nobody else takes turns by them. */
+    if (!copies)
+        bn_watcher_take_turn(view->watcher, unheard);
+}
+
+/*
+ * A call that changes a directory asks again once it holds that directory's lock, and would keep
+ * the teller waiting for ever. Nothing tells that request from the first. But after ESTALE the
+ * kernel lets go of the lock, and walks the path anew without trusting any name, which is right for
+ * both. It does so only once, so a thread is not turned back twice in a row.
+ */
+int bn_turn_await(BnRequest *request, fuse_ino_t ino)
+{
+    BnTeller *teller = request->view->teller;
+
+    if (request->replays || bn_teller_await(teller, ino, SUSPECT_MICROSECONDS))
+        return 0;
+
+    BnCaller caller = bn_inspector_ask(request->view->inspector, request->ask.pid, true);
+    bool looks = caller.intent != BN_INTENT_UNKNOWN && caller.intent != BN_INTENT_WRITE;
+    if (caller.path_use == BN_PATH_NONE || !bn_teller_bars(teller, ino))
+        return 0;
+    if (!looks && caller.path_use == BN_PATH_RETRIED &&
+        bn_teller_turn_back(teller, request->ask.pid))
+        return -ESTALE;
+    bn_teller_await(teller, ino, looks ? LOOKER_MICROSECONDS : LIKELY_HOLDER_MICROSECONDS);
+    return 0;
+}

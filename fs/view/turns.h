@@ -1,0 +1,18 @@
+/*
+ * Taking turns. Whoever gets a lock must see all that its last holder did, though the kernel caches
+ * and the watcher runs behind. So before a reply that can mean "the lock is yours", the worker
+ * deals with the watcher's events itself. That settles content and attributes.
+ *
+ * It cannot settle names: dropping one takes its directory's lock, which this very caller may hold.
+ * So that is left to the teller, and the directory is barred meanwhile. A path that leads through
+ * it makes the kernel ask for its attributes, to judge access, and that request waits.
+ */
+#pragma once
+
+#include "fs/view/request.h"
+
+/* Before the reply to a request that has made a name in `dir`. */
+void bn_turn_by_name(BnView *view, fuse_ino_t dir);
+
+/* Before a GETATTR is served. Returns 0, or -ESTALE to have the caller start over. */
+int bn_turn_await(BnRequest *request, fuse_ino_t ino);
