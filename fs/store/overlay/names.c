@@ -42,10 +42,14 @@ static void touch_dir(BnEdit *edit, const BnSlot *dir)
                 stored, (struct timespec[]){{.tv_nsec = UTIME_OMIT}, {.tv_nsec = UTIME_NOW}});
         return;
     }
-    /* The clock that filesystems go by, so that a later change by the host does not look older. */
-    clock_gettime(CLOCK_REALTIME_COARSE, &now);
+    /*
+     * Once a tick, as a filesystem does, which spares records. But by the fine clock: the host's
+     * last change may lie earlier in this tick, and must not look like the later one.
+     */
+    clock_gettime(CLOCK_REALTIME, &now);
     uint64_t time = bn_time_to_ns(now);
-    if (time != dir->dir->changed)
+    clock_gettime(CLOCK_REALTIME_COARSE, &now);
+    if (dir->dir->changed < bn_time_to_ns(now) || dir->dir->changed > time)
         bn_edit_add(edit, (BnRecord){.kind = BN_RECORD_TIME, .dir = dir->number, .time = time});
 }
 
