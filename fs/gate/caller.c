@@ -266,7 +266,7 @@ void bn_caller_read(BnCallerReader *reader, pid_t tid, BnCaller *out)
                           link_reads(tid, "root", "/");
 }
 
-BnBorrowed bn_caller_borrow(BnCallerReader *reader, pid_t tid)
+BnBorrowed bn_caller_borrow(BnCallerReader *reader, pid_t tid, dev_t device)
 {
     Call call;
     int process = tid > 0 && read_call(reader, tid, &call) ? bn_host_open_process(tid) : -1;
@@ -275,6 +275,9 @@ BnBorrowed bn_caller_borrow(BnCallerReader *reader, pid_t tid)
         return (BnBorrowed){-1, -1};
     BnBorrowed borrowed = {(int)syscall(SYS_pidfd_getfd, process, (int)call.args[0], 0), process};
     unsigned command = (unsigned)call.args[1];
+    /* The number may mean something else in the process's first thread, or by now. */
+    if (bn_host_device_of(borrowed.file) != device)
+        bn_close(&borrowed.file);
     if (command == F_OFD_SETLK || command == F_OFD_SETLKW)
         bn_close(&borrowed.process);
     return borrowed;

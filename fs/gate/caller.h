@@ -51,7 +51,7 @@ typedef struct {
     int process; /* a pidfd; none for a record lock that belongs to the open file */
 } BnBorrowed;
 
-BnBorrowed bn_caller_borrow(BnCallerReader *reader, pid_t tid);
+BnBorrowed bn_caller_borrow(BnCallerReader *reader, pid_t tid, dev_t device);
 bool bn_caller_can_borrow(void);
 
 /*

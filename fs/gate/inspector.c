@@ -106,7 +106,7 @@ static void look_into(const BnInspector *inspector, Question *question)
     BnCaller *caller = &question->caller;
 
     if (question->borrowed)
-        *question->borrowed = bn_caller_borrow(inspector->reader, question->pid);
+        *question->borrowed = bn_caller_borrow(inspector->reader, question->pid, inspector->device);
     else if (question->with_intent)
         bn_caller_read(inspector->reader, question->pid, caller);
     else

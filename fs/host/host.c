@@ -100,6 +100,15 @@ int bn_host_open_process(pid_t tid)
                 : fd;
 }
 
+dev_t bn_host_device_of(int fd)
+{
+    struct statx found;
+
+    return statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, 0, &found) < 0
+               ? 0
+               : makedev(found.stx_dev_major, found.stx_dev_minor);
+}
+
 dev_t bn_host_device(const char *path)
 {
     struct statx x;

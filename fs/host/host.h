@@ -27,6 +27,7 @@ int bn_host_open_process(pid_t tid);
 
 /* The device that `path` is on, or 0. Asks nothing of a FUSE daemon mounted there. */
 dev_t bn_host_device(const char *path);
+dev_t bn_host_device_of(int fd);
 /* Reaches a FUSE daemon every time, as its answer is never cached. */
 int bn_host_statfs(const char *path, struct statvfs *out);
 int bn_host_unmount(const char *path, bool lazy);

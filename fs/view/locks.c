@@ -1,6 +1,7 @@
 #include "fs/view/locks.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/file.h>
 
 #include "fs/base/fd.h"
@@ -13,6 +14,7 @@ enum {
     RETRY_MILLISECONDS = 10,
     /* Each connection to a SQLite database in WAL mode keeps a lock on this byte of NAME-shm. */
     WAL_USERS_BYTE = 128,
+    MOST_PRIMING = 200, /* fewer than there can be workers */
 };
 
 typedef struct {
@@ -51,7 +53,8 @@ typedef struct {
 struct BnLocks {
     BnView *view;
     bool tethers;
-    atomic_bool flushed;
+    atomic_bool primed;
+    atomic_uint priming;
     GMutex lock;
     GCond changed;
     GHashTable *files; /* Locked, by node number */
@@ -267,6 +270,24 @@ static void answer(const BnLocks *locks, Waiter *asker)
     fuse_reply_err(asker->req, -asker->result);
 }
 
+/*
+ * Until the kernel has heard that we take neither POLL nor FLUSH, using a borrowed file waits for
+ * another worker, and a killed daemon would wait for itself.
+ */
+static bool prime(BnLocks *locks, int file)
+{
+    if (locks->primed)
+        return true;
+
+    bool has_worker = locks->priming++ < MOST_PRIMING;
+    if (has_worker) {
+        poll(&(struct pollfd){file, POLLOUT, 0}, 1, 0);
+        close(fcntl(file, F_DUPFD_CLOEXEC, 0));
+        locks->primed = true;
+    }
+    return has_worker;
+}
+
 static int borrow(BnLocks *locks, Waiter *asker)
 {
     BnBorrowed *borrowed = &asker->borrowed;
@@ -274,9 +295,8 @@ static int borrow(BnLocks *locks, Waiter *asker)
     *borrowed = bn_inspector_borrow(locks->view->inspector, fuse_req_ctx(asker->req)->pid);
     if (asker->wish.whole)
         bn_close(&borrowed->process);
-    /* Until the kernel has heard that we take no FLUSH, a killed daemon would wait for its own. */
-    if (borrowed->file >= 0 && !atomic_exchange(&locks->flushed, true))
-        close(fcntl(borrowed->file, F_DUPFD_CLOEXEC, 0));
+    if (borrowed->file >= 0 && !prime(locks, borrowed->file))
+        return -ENOLCK;
     return borrowed->file >= 0 || borrowed->process >= 0 ? 0 : -ENOLCK;
 }
 

@@ -3,6 +3,28 @@
 #include "fs/view/entry.h"
 #include "fs/view/handlers.h"
 
+enum {
+    MOST_LOOKUPS = 3,
+};
+
+/*
+ * An open that we do not see may follow, and the host may replace the file before it is read, as
+ * git does with its index. So where the host is at work, the file is held from the lookup on.
+ */
+static int hold_for_opens(BnRequest *request, const BnNode *dir, const BnNode *node)
+{
+    g_auto(BnOperand) file = {0};
+
+    if (!dir->shared || !S_ISREG(node->type) ||
+        request->view->setup.settings->opens == BN_OPENS_CHECKED ||
+        bn_request_operand(request, node->number, false, &file) < 0 ||
+        bn_operand_do(request, &file, &(BnOp){.kind = BN_OP_HOLD}) != -ESTALE ||
+        request->attempts >= MOST_LOOKUPS)
+        return 0;
+    bn_nodes_forget(request->view->nodes, node->number, 1);
+    return BN_AGAIN;
+}
+
 static int look_in_store(BnRequest *request, fuse_ino_t parent, const char *name,
                          struct fuse_entry_param *entry)
 {
@@ -28,8 +50,9 @@ static int look_in_store(BnRequest *request, fuse_ino_t parent, const char *name
     BnNode *node = bn_tell_found(request->view, &dentry, name, dentry.path, &child.stat, entry);
     if (!bn_request_hold(request, node))
         return -ELOOP;
-    node->fresh = entry->entry_timeout == BN_FOREVER && !S_ISDIR(node->type);
-    return 0;
+    result = hold_for_opens(request, dentry.dir, node);
+    node->fresh = result == 0 && entry->entry_timeout == BN_FOREVER && !S_ISDIR(node->type);
+    return result;
 }
 
 static int look_up(BnRequest *request, fuse_ino_t parent, const char *name,

@@ -28,7 +28,7 @@ static void hand_out(BnView *view, BnNode *node, struct fuse_file_info *fi)
     int access = fi->flags & O_ACCMODE;
     bool may_lock = access == O_RDWR || (access == O_WRONLY && !(fi->flags & O_EXCL));
     fi->noflush =
-        !view->locks || !sees_opens(view) || !(may_lock || bn_locks_any(view->locks, node->number));
+        !view->locks || (sees_opens(view) && !may_lock && !bn_locks_any(view->locks, node->number));
     fi->direct_io = bn_writes_direct(view, fi->flags);
     fi->fh = ++view->last_handle;
     if (sees_opens(view))

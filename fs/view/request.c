@@ -36,6 +36,7 @@ static void await_room(BnView *view)
 bool bn_request_retries(BnRequest *request, int result)
 {
     bn_ask_unlock(&request->ask);
+    request->attempts++;
     while (request->held_count > 0)
         bn_nodes_release(request->view->nodes, request->held[--request->held_count]);
     if ((result == -ENOSPC || result == -EDQUOT) && !request->ask.waited_for_room) {

@@ -6,7 +6,8 @@
 typedef struct {
     BnView *view;
     BnAsk ask;
-    bool replays; /* it is the replay's, and must change nothing */
+    unsigned attempts; /* before this one */
+    bool replays;      /* it is the replay's, and must change nothing */
     BnNode *held[4];
     size_t held_count;
 } BnRequest;

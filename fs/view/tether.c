@@ -6,10 +6,6 @@
 
 #include "fs/base/fd.h"
 
-enum {
-    MOST_FILES = 64,
-};
-
 void bn_borrowed_clear(BnBorrowed *borrowed)
 {
     bn_close(&borrowed->file);
@@ -23,24 +19,23 @@ int bn_tether_tie(BnTether *tether, const BnBorrowed *borrowed)
         if (tether->process < 0)
             return -ENOLCK;
     }
-    if (borrowed->file < 0 || tether->count == MOST_FILES)
+    /* A file is always ready for writing, so the set is ready for as long as it has one. */
+    struct epoll_event ready = {.events = EPOLLOUT};
+    if (borrowed->file < 0 || epoll_ctl(tether->set, EPOLL_CTL_MOD, borrowed->file, &ready) == 0)
         return 0;
-    if (tether->set < 0)
-        tether->set = epoll_create1(EPOLL_CLOEXEC);
-    /* A file is always ready for writing, so each that is left in the set can be counted. */
-    if (epoll_ctl(tether->set, EPOLL_CTL_ADD, borrowed->file,
-                  &(struct epoll_event){.events = EPOLLOUT}) < 0)
-        return errno == EEXIST ? 0 : -ENOLCK;
-    tether->count++;
+
+    /* An older file may be one that the process has closed already, and only its child has open. */
+    bn_autofd int set = epoll_create1(EPOLL_CLOEXEC);
+    if (epoll_ctl(set, EPOLL_CTL_ADD, borrowed->file, &ready) < 0)
+        return -ENOLCK;
+    bn_close(&tether->set);
+    tether->set = g_steal_fd(&set);
     return 0;
 }
 
 bool bn_tether_is_cut(const BnTether *tether)
 {
-    struct epoll_event ready[MOST_FILES];
-    int left = tether->count > 0 ? epoll_wait(tether->set, ready, MOST_FILES, 0) : 0;
-
-    if (left >= 0 && left < tether->count)
+    if (tether->set >= 0 && epoll_wait(tether->set, &(struct epoll_event){0}, 1, 0) == 0)
         return true;
     return tether->process >= 0 && poll(&(struct pollfd){tether->process, POLLIN, 0}, 1, 0) > 0;
 }

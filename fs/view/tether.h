@@ -2,7 +2,7 @@
  * Tells when a lock's holder has closed its file, which with cached opens the kernel does not say.
  *
  * The open file is borrowed from the caller, put in an epoll set, and given back. Such a set keeps
- * no file open, and loses each at its last close.
+ * no file open, and loses it at its last close.
  */
 #pragma once
 
@@ -10,15 +10,14 @@
 
 typedef struct {
     int set;
-    int count; /* of the files that were put in it */
     int process;
 } BnTether;
 
-#define BN_NO_TETHER ((BnTether){-1, 0, -1})
+#define BN_NO_TETHER ((BnTether){-1, -1})
 
 void bn_borrowed_clear(BnBorrowed *borrowed);
 
 int bn_tether_tie(BnTether *tether, const BnBorrowed *borrowed);
-/* Whether one of its files has been closed, or its process has ended. */
+/* Whether the file that was tied last has been closed, or its process has ended. */
 bool bn_tether_is_cut(const BnTether *tether);
 void bn_tether_clear(BnTether *tether);

@@ -165,3 +165,28 @@ def test_cached_opens_share_locks_with_the_host(scene, workspace, mount, kind):
             getattr(fcntl, kind)(fd, TRY)
         holder.kill()
         getattr(fcntl, kind)(fd, fcntl.LOCK_EX)
+
+
+def test_a_childs_close_of_an_older_descriptor_leaves_the_lock(scene, workspace, mount, opens):
+    populate(workspace, {"lock": ""})
+    view = mount("--opens", opens)
+    with opened(view / "lock", os.O_RDWR) as old:
+        fcntl.lockf(old, TRY)
+        child = scene.start("cat", stdin=subprocess.PIPE, pass_fds=[old])
+    with opened(view / "lock", os.O_RDWR) as new, opened(workspace / "lock", os.O_RDWR) as hosts:
+        fcntl.lockf(new, TRY)
+        child.communicate()
+        view.run(sys.executable, "-Sc", LOCKER, "flock", "lock")  # has closed holders looked for
+        with fails(errno.EAGAIN):
+            fcntl.lockf(hosts, TRY)
+
+
+def test_a_daemon_that_is_killed_while_a_lock_is_awaited_ends(scene, mount, opens):
+    view = mount("--opens", opens)
+    holder = scene.start("flock", view / "new", "sh", "-c", "echo; read -r _",
+                         stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    holder.stdout.readline()
+    waiter = ask(scene, "flock", view / "new")
+    wait_until_blocked(waiter)
+    view.kill()
+    assert waiter.wait(20) != 0

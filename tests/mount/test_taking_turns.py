@@ -129,3 +129,13 @@ def test_a_database_in_wal_mode_that_the_host_has_open_is_named(scene, workspace
     assert "app.db (shared-wal" in said and "journal_mode=DELETE" in said
     db.close()
     assert read() == ""
+
+
+def test_a_file_that_the_host_replaces_between_open_and_read_is_whole(workspace, mount, opens):
+    view = mount("--opens", opens)
+    assert not (view / "index").exists()
+    populate(workspace, {"index": "old", "next": "new"})
+    wait_until((view / "index").exists)
+    with open(view / "index") as file:
+        (workspace / "next").rename(workspace / "index")
+        assert file.read() == "old"

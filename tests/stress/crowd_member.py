@@ -72,7 +72,7 @@ def commit(kind, seat):
         # Its output is ours, whose end tells when a killed member's git is gone too.
         said = subprocess.run(["git", *command], stderr=subprocess.PIPE, text=True)
         if said.returncode != 0:
-            assert ".lock" in said.stderr or "cannot lock ref" in said.stderr, said.stderr
+            assert ".lock" in said.stderr or "cannot lock ref" in said.stderr, said
             return None
     return token
 

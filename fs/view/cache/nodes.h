@@ -37,6 +37,7 @@ typedef struct BnNode {
     atomic_int watch;    /* of a directory: a descriptor, BN_WATCH_NEEDLESS or one of the above */
     atomic_uint epoch;   /* of a directory: counts the host's changes in it */
     atomic_uint making;  /* of a directory: a digest of the name that a request is adding, or 0 */
+    atomic_bool shared;  /* of a directory: another has made or taken a name in it */
     atomic_bool settled; /* of a directory: no lock in it can have been let go of unheard */
     atomic_uint echoes;  /* the last batch that may hold the echo of a request's change to it */
     atomic_uint stamp;   /* of an unwatched node: a digest of the ctime last reported, or 0 */

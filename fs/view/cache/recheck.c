@@ -142,6 +142,8 @@ static void check_name(Recheck *recheck, BnNode *dir, const BnHint *hint)
     if (place && !bn_fixed_passes(place, hint->name))
         return;
     dir->epoch++;
+    if (hint->heard & (BN_APPEARED | BN_VANISHED))
+        dir->shared = true;
     pthread_rwlock_rdlock(&caches->names->lock);
     compare(caches, dir, hint, &found);
     pthread_rwlock_unlock(&caches->names->lock);

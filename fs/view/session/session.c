@@ -124,7 +124,7 @@ BnView *bn_view_new(const BnViewSetup *setup, GError **error)
         return view;
     if (can_tell_closes(setup))
         view->locks = bn_locks_new(view);
-    else if (!setup->settings->read_only)
+    else
         bn_say("file locks in this view will not exclude the host's, since its callers cannot be "
                "inspected; --opens checked shares them.");
     return view;
