@@ -283,14 +283,6 @@ BnBorrowed bn_caller_borrow(BnCallerReader *reader, pid_t tid, dev_t device)
     return borrowed;
 }
 
-bool bn_caller_can_borrow(void)
-{
-    bn_autofd int self = bn_host_open_process(getpid());
-    bn_autofd int copy = (int)syscall(SYS_pidfd_getfd, self, self, 0);
-
-    return copy >= 0 && bn_caller_proc_is_ours();
-}
-
 bool bn_caller_proc_is_ours(void)
 {
     g_autofree char *self = NULL;

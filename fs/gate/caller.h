@@ -52,7 +52,6 @@ typedef struct {
 } BnBorrowed;
 
 BnBorrowed bn_caller_borrow(BnCallerReader *reader, pid_t tid, dev_t device);
-bool bn_caller_can_borrow(void);
 
 /*
  * Whether a daemon can read the intent of this user's other processes, found by trying.

@@ -3,8 +3,18 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/epoll.h>
+#include <sys/syscall.h>
 
 #include "fs/base/fd.h"
+#include "fs/host/host.h"
+
+bool bn_tether_is_possible(void)
+{
+    bn_autofd int self = bn_host_open_process(getpid());
+    bn_autofd int copy = (int)syscall(SYS_pidfd_getfd, self, self, 0);
+
+    return copy >= 0 && bn_caller_proc_is_ours();
+}
 
 void bn_borrowed_clear(BnBorrowed *borrowed)
 {

@@ -15,6 +15,8 @@ typedef struct {
 
 #define BN_NO_TETHER ((BnTether){-1, -1})
 
+/* Whether the kernel lets this process borrow at all. */
+bool bn_tether_is_possible(void);
 void bn_borrowed_clear(BnBorrowed *borrowed);
 
 int bn_tether_tie(BnTether *tether, const BnBorrowed *borrowed);

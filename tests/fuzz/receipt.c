@@ -48,7 +48,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_autoptr(BnReceipt) again = parse(layers, saved->str, saved->len);
     g_assert_nonnull(again);
     g_assert_cmpuint(again->steps->len, ==, receipt->steps->len);
-    g_assert_cmpuint(again->temporary->len, ==, receipt->temporaries->len);
+    g_assert_cmpuint(again->temporaries->len, ==, receipt->temporaries->len);
 
     g_autoptr(GString) saved_again = bn_receipt_format(again);
     g_assert_cmpstr(saved_again->str, ==, saved->str);

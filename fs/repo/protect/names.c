@@ -9,7 +9,7 @@ typedef struct {
 } Row;
 
 // clang-format off
-#define TREE(name) name, name "/*"
+#define TREE(name) (name), (name "/*")
 #define INERT {BN_PROTECT_INERT, NULL}
 #define OTHERS(protection, what) {{protection, what}, {"*"}}
 

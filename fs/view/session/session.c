@@ -9,6 +9,7 @@
 #include "fs/view/handlers.h"
 #include "fs/view/locks.h"
 #include "fs/view/session/stats.h"
+#include "fs/view/tether.h"
 
 /* libfuse splices a reply only if it fits a pipe, header and all, and a user's pipe holds 1 MiB. */
 #define LONGEST_READ 524288
@@ -100,7 +101,7 @@ static bool can_tell_closes(const BnViewSetup *setup)
 
     if (setup->settings->opens == BN_OPENS_CHECKED)
         return true;
-    return bn_caller_can_borrow() &&
+    return bn_tether_is_possible() &&
            (setup->sandboxed || geteuid() == 0 ||
             (!setup->settings->allow_other && bn_caller_readable(&remedy)));
 }
