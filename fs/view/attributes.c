@@ -60,6 +60,8 @@ static void on_getattr(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info *fi
 
     if (result == 0)
         result = BN_SERVE(&request, get_attributes(&request, ino, &attributes));
+    if (result == -ESTALE)
+        bn_turn_start_over(&request);
     reply_attributes(req, result, &attributes);
 }
 

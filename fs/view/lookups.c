@@ -2,6 +2,7 @@
 #include "fs/base/path.h"
 #include "fs/view/entry.h"
 #include "fs/view/handlers.h"
+#include "fs/view/turns.h"
 
 enum {
     MOST_LOOKUPS = 3,
@@ -9,15 +10,19 @@ enum {
 
 /*
  * An open that we do not see may follow, and the host may replace the file before it is read, as
- * git does with its index. So where the host is at work, the file is held from the lookup on.
+ * git does with its index. So where the host is at work, the file is held from the lookup on, as it
+ * is for a call that has started over.
  */
-static int hold_for_opens(BnRequest *request, const BnNode *dir, const BnNode *node)
+static int hold_for_opens(BnRequest *request, const BnNode *dir, BnNode *node)
 {
     g_auto(BnOperand) file = {0};
+    bool checked = request->view->setup.settings->opens == BN_OPENS_CHECKED;
 
-    if (!dir->shared || !S_ISREG(node->type) ||
-        request->view->setup.settings->opens == BN_OPENS_CHECKED ||
-        bn_request_operand(request, node->number, false, &file) < 0 ||
+    if (!S_ISREG(node->type) ||
+        !(checked ? bn_turn_retries_with(request, node->number) : dir->shared))
+        return 0;
+    node->awaited = true;
+    if (bn_request_operand(request, node->number, false, &file) < 0 ||
         bn_operand_do(request, &file, &(BnOp){.kind = BN_OP_HOLD}) != -ESTALE ||
         request->attempts >= MOST_LOOKUPS)
         return 0;

@@ -54,15 +54,19 @@ static int open_node(BnRequest *request, fuse_ino_t ino, struct fuse_file_info *
         fi->keep_cache = fi->noflush = true;
     if (request->replays || (!writes && bn_view_made_up(request->view, ino)))
         return 0;
+    bool last_try = bn_turn_is_last_try(request, ino);
     int result = writes ? bn_request_to_change(request, ino, NULL, &file)
-                        : bn_request_operand(request, ino, true, &file);
+                        : bn_request_to_read(request, ino, &file);
     /* Opening by a name checks that name, so the first reader needs no other look at it. */
-    if (result == 0 && !writes && (file.target.file || g_strv_length(file.target.paths) != 1))
+    if (result == 0 && !writes && !last_try &&
+        (file.target.file || g_strv_length(file.target.paths) != 1))
         result = bn_operand_find(&file, false);
     if (result == 0)
         result = file.misnamed ? -ESTALE : bn_operand_do(request, &file, &op);
     if (result == 0)
         hand_out(request->view, file.node, fi);
+    if (result == -ESTALE)
+        bn_turn_start_over(request);
     return result;
 }
 

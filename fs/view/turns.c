@@ -43,3 +43,29 @@ int bn_turn_await(BnRequest *request, fuse_ino_t ino)
     bn_teller_await(teller, ino, looks ? LOOKER_MICROSECONDS : LIKELY_HOLDER_MICROSECONDS);
     return 0;
 }
+
+#define RETRY_OF(request)                                                                          \
+    (&(request)->view->retries[(size_t)(request)->ask.pid % G_N_ELEMENTS((request)->view->retries)])
+
+void bn_turn_start_over(const BnRequest *request)
+{
+    RETRY_OF(request)->node = 0;
+    RETRY_OF(request)->tid = request->ask.pid;
+}
+
+bool bn_turn_retries_with(const BnRequest *request, fuse_ino_t ino)
+{
+    bool retries = request->ask.pid != 0 && RETRY_OF(request)->tid == request->ask.pid;
+
+    if (retries)
+        RETRY_OF(request)->node = ino;
+    return retries;
+}
+
+bool bn_turn_is_last_try(const BnRequest *request, fuse_ino_t ino)
+{
+    int tid = request->ask.pid;
+
+    return atomic_compare_exchange_strong(&RETRY_OF(request)->tid, &tid, 0) &&
+           RETRY_OF(request)->node == ino;
+}

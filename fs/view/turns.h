@@ -16,3 +16,13 @@ void bn_turn_by_name(BnView *view, fuse_ino_t dir);
 
 /* Before a GETATTR is served. Returns 0, or -ESTALE to have the caller start over. */
 int bn_turn_await(BnRequest *request, fuse_ino_t ino);
+
+/*
+ * The kernel starts a call over only once, and the host may replace a file again between that
+ * second LOOKUP and its OPEN. The file that was looked up is then the right one to read.
+ */
+void bn_turn_start_over(const BnRequest *request);
+/* At the LOOKUP of a file: whether this is such a second try. */
+bool bn_turn_retries_with(const BnRequest *request, fuse_ino_t ino);
+/* At an OPEN: whether it follows such a LOOKUP. */
+bool bn_turn_is_last_try(const BnRequest *request, fuse_ino_t ino);

@@ -37,4 +37,9 @@ struct BnView {
     struct BnLocks *locks;
     struct BnService *service; /* the session's own */
     atomic_uint_least64_t last_handle;
+    /* Of fs/view/turns.h: by its number, a thread that has started over, and the file it found. */
+    struct {
+        atomic_int tid;
+        atomic_uint_least64_t node;
+    } retries[64];
 };

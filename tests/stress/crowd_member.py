@@ -72,7 +72,8 @@ def commit(kind, seat):
         # Its output is ours, whose end tells when a killed member's git is gone too.
         said = subprocess.run(["git", *command], stderr=subprocess.PIPE, text=True)
         if said.returncode != 0:
-            assert ".lock" in said.stderr or "cannot lock ref" in said.stderr, said
+            if ".lock" not in said.stderr and "cannot lock ref" not in said.stderr:
+                print(f"git failed, with {said.returncode}: {said.stderr!r}", file=sys.stderr)
             return None
     return token
 

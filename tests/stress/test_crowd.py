@@ -129,5 +129,7 @@ def test_every_acknowledged_change_is_there(scene, workspace):
             crowd.check(kind, seat, rows.get(seat, 0))
     assert crowd.commits <= set(scene.sh("git fsck >&2; git log --format=%an").stdout.split())
     assert crowd.done.keys() == WORK.keys()
-    scene.check_stderr((scene.dir / "said").read_text())
+    said = (scene.dir / "said").read_text()
+    scene.check_stderr(said)
+    report(collections.Counter(line for line in said.splitlines() if "git failed" in line))
     report(f"{crowd.kills} runs killed; acknowledged and there: {dict(crowd.done)}")

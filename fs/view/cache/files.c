@@ -254,7 +254,8 @@ void bn_files_count_close(BnFiles *files, BnNode *node)
 
     if (node->opens > 0)
         node->opens--;
-    if (node->opens == 0 && !node->unlinked && bn_nodes_name_count(files->nodes, node) > 0)
+    if (node->opens == 0 && !node->unlinked && !node->awaited &&
+        bn_nodes_name_count(files->nodes, node) > 0)
         kept = take_out(files, node);
 }
 

@@ -26,6 +26,7 @@ typedef struct BnNode {
     uint16_t type;
 
     atomic_bool unlinked; /* a request took a name of it, so it may rightly have none */
+    atomic_bool awaited;  /* it is held for an open to come, so no close lets go of it */
     atomic_bool fresh;    /* nothing was asked of it since a LOOKUP, so the kernel has it all */
 
     /* Under the table's lock. */
