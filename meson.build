@@ -31,6 +31,7 @@ deps = [
   dependency('libseccomp', include_type: 'system'),
   dependency('libxxhash', include_type: 'system').partial_dependency(compile_args: true),
   dependency('threads'),
+  dependency('zlib', include_type: 'system'),
 ]
 
 # The built-in defaults are mount.conf itself.

@@ -14,7 +14,7 @@ from harness.internet import Internet  # noqa: E402
 MOUNT_FIXTURES = {"mount", "mount_view"}
 REPOSITORY_FILES = {"test_repositories", "test_default_protection", "test_git_config",
                     "test_git_names", "test_apply_git", "test_apply_held",
-                    "test_outside_repository"}
+                    "test_outside_repository", "test_diff_history"}
 
 
 def pytest_configure():

@@ -169,13 +169,14 @@ fails.
 
 *beneath diff* [_OPTION_...] _DRAFT_ [_PATH_...]
 
-Prints a draft's changes as a patch that *git apply* accepts.
+Prints a draft's changes as a patch that *git apply* accepts. A summary follows, with
+the draft's commits, refs, stashes and jj changes.
 
 *--stat*, *--name-status*
 	Count each file's changed lines, or only list the paths.
 
 *--all*
-	Show ignored files in full.
+	Show ignored files in full, and every commit.
 
 *--text*
 	Take no file for binary.
@@ -193,10 +194,10 @@ Prints a draft's changes as a patch that *git apply* accepts.
 Writes a draft's changes to the workspace. If the host has changed one of the same
 paths, it lists the conflicts and changes nothing. Changes to protected paths, new
 outward links and setuid bits are held in the draft. If it is interrupted, running
-it again finishes.
+it again finishes. Applies to one workspace take turns.
 
 *-n*, *--dry-run*
-	Say what would happen, and do nothing.
+	Say what would happen, and do nothing. The draft may be mounted.
 
 *-v*, *--verbose*
 	List every path.
@@ -212,6 +213,7 @@ it again finishes.
 *beneath undo* [_OPTION_...] _DRAFT_
 
 Puts back what the last *apply* replaced, unless the host has changed it since.
+Run again, it takes back the *apply* before that one.
 Takes *--dry-run* and *--verbose*, as *apply* does.
 
 ## discard
@@ -219,7 +221,7 @@ Takes *--dry-run* and *--verbose*, as *apply* does.
 *beneath discard* [*--force*] _DRAFT_...
 
 Drops drafts, with all their changes. One whose *apply* or *undo* stopped part of
-the way is kept, unless *--force* is given.
+the way is kept, unless *--force* is given. If one cannot be dropped, none is.
 
 ## seed
 

@@ -79,3 +79,12 @@ const char *bn_text_nearest(const char *typed, const char *const *words)
     }
     return nearest;
 }
+
+char *bn_text_hex(const void *bytes, size_t size)
+{
+    char *hex = g_malloc0(2 * size + 1);
+
+    for (size_t i = 0; i < 2 * size; i++)
+        hex[i] = "0123456789abcdef"[((const guint8 *)bytes)[i / 2] >> (i % 2 ? 0 : 4) & 0xf];
+    return hex;
+}

@@ -11,6 +11,9 @@ bool bn_text_is_control(gunichar c);
 void bn_text_append_escaped(GString *out, const char *bytes, size_t size);
 char *bn_text_escape(const char *bytes);
 
+/* Two lower-case digits for each byte. */
+char *bn_text_hex(const void *bytes, size_t size);
+
 /* Whether to colour what goes to `fd`: a terminal, and NO_COLOR unset or empty. */
 bool bn_text_wants_colour(int fd);
 

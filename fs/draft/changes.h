@@ -17,8 +17,9 @@ typedef struct {
     BnStat new;
     char *moved_from; /* the baseline's path whose content still shows here, or NULL */
     char *base;       /* the old side's note when the overlay first changed it; NULL: nothing */
-    bool conflict; /* the old side has changed since then; `apply` knows better of repositories */
-    bool seeded;   /* as bn_overlay_is_seeded() */
+    bool conflict;   /* the old side has changed since then; `apply` knows better of repositories */
+    bool unreadable; /* a side is a directory of the baseline whose entries cannot be known */
+    bool seeded;     /* as bn_overlay_is_seeded() */
 } BnChange;
 
 /* BnChange, sorted by strcmp() of the path, so a directory comes before what it holds. */

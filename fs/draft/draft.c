@@ -1,15 +1,15 @@
-/* One open draft and its layers. drafts.c has the calls of draft.h that need none open. */
+#include "fs/draft/draft.h"
+
 #include <limits.h>
 #include <string.h>
 
 #include "fs/base/error.h"
 #include "fs/base/path.h"
-#include "fs/draft/drafts.h"
+#include "fs/draft/checkout-follow.h"
+#include "fs/draft/checkout-update.h"
 #include "fs/draft/note.h"
 #include "fs/draft/protected.h"
-#include "fs/draft/refresh.h"
 
-#define LAYERS "layers"
 #define LAYER_HOST "host"
 
 struct BnDraft {
@@ -18,6 +18,7 @@ struct BnDraft {
     BnRoot *dir;
     GPtrArray *layers;
     BnOverlaySetup setup; /* what all its layers share */
+    bool served;
     bool is_new;
     bool empty;
     bool doomed;
@@ -63,8 +64,10 @@ static BnStore *add_layer(BnDraft *draft, const char *name, BnRoot *dir, BnRoot 
     }
     if (!store)
         return NULL;
-    if (!setup.read_only)
-        bn_refresh_packed_refs(store);
+    if (!setup.read_only && setup.remember)
+        bn_checkouts_update(store);
+    if (draft->served)
+        bn_checkouts_follow(store);
 
     BnLayer *layer = g_new(BnLayer, 1);
     *layer = (BnLayer){.name = g_strdup(name), .host = bn_root_ref(host), .store = store};
@@ -74,7 +77,7 @@ static BnStore *add_layer(BnDraft *draft, const char *name, BnRoot *dir, BnRoot 
 
 static bool load_layer(BnDraft *draft, const char *name, GError **error)
 {
-    g_autofree char *path = bn_path_join(LAYERS, name);
+    g_autofree char *path = bn_path_join(BN_DRAFT_LAYERS, name);
     g_autoptr(GBytes) host_path = NULL;
     g_autoptr(BnRoot) host = NULL;
     g_autoptr(BnRoot) dir = NULL;
@@ -105,11 +108,11 @@ static int compare_entries(const void *a, const void *b)
 static bool load_layers(BnDraft *draft, GError **error)
 {
     g_autoptr(GPtrArray) entries = NULL;
-    int result = bn_root_list(draft->dir, LAYERS, &entries);
+    int result = bn_root_list(draft->dir, BN_DRAFT_LAYERS, &entries);
 
     if (result < 0)
-        return result == -ENOENT ||
-               bn_fail_errno(error, result, "cannot list %s/" LAYERS, bn_root_path(draft->dir));
+        return result == -ENOENT || bn_fail_errno(error, result, "cannot list %s/" BN_DRAFT_LAYERS,
+                                                  bn_root_path(draft->dir));
     g_ptr_array_sort(entries, compare_entries);
     for (guint i = 0; i < entries->len; i++) {
         if (!load_layer(draft, ((BnEntry *)entries->pdata[i])->name, error))
@@ -118,7 +121,7 @@ static bool load_layers(BnDraft *draft, GError **error)
     return true;
 }
 
-static bool load_label(BnDraft *draft, BnDraftFlags flags, GError **error)
+static bool load_label(BnDraft *draft, BnRoot *host, BnDraftFlags flags, GError **error)
 {
     const char *path = bn_root_path(draft->dir);
     BnLabel label = {.empty = flags & BN_DRAFT_EMPTY};
@@ -126,7 +129,7 @@ static bool load_label(BnDraft *draft, BnDraftFlags flags, GError **error)
 
     draft->is_new = result == -ENOENT && (flags & BN_DRAFT_CREATE);
     if (draft->is_new)
-        result = bn_label_write(draft->dir, label.empty);
+        result = bn_label_write(draft->dir, &label, host);
     if (result == -EPROTONOSUPPORT)
         return bn_fail(error,
                        "the draft %s (%s) is in a format that this beneath does not know. Use the "
@@ -146,6 +149,32 @@ static bool load_label(BnDraft *draft, BnDraftFlags flags, GError **error)
     return true;
 }
 
+/* Once a draft is ours to change, it may get what a release that knows only format 1 would miss. */
+static bool update_label(const BnDraft *draft, BnRoot *host, GError **error)
+{
+    BnLabel label;
+    BnStat stat;
+    int result = bn_label_read(draft->dir, &label);
+
+    if (result == 0)
+        result = bn_root_stat(host, "", &stat);
+    if (result == 0 && (label.version < BN_LABEL_VERSION || label.ino != stat.id.ino ||
+                        label.birth != stat.id.birth))
+        result = bn_label_write(draft->dir, &label, host);
+    return result == 0 ||
+           bn_fail_errno(error, result, "cannot write to %s", bn_root_path(draft->dir));
+}
+
+static int make_dir(const BnDrafts *locked, const BnWorkspace *workspace, const char *name)
+{
+    g_autofree char *stranded = bn_drafts_follow_move(locked, workspace, name);
+
+    if (stranded)
+        bn_say("this is a new draft %s; the one of %s, which has moved or gone, is kept", name,
+               stranded);
+    return bn_root_make_dirs(locked->root, name, S_IRWXU);
+}
+
 BnDraft *bn_draft_open(const BnWorkspace *workspace, const char *name, BnDraftFlags flags,
                        uint64_t quota, GError **error)
 {
@@ -153,7 +182,7 @@ BnDraft *bn_draft_open(const BnWorkspace *workspace, const char *name, BnDraftFl
 
     if (!bn_drafts_name_check(name, error) || !bn_drafts_open(workspace, &locked, error))
         return NULL;
-    int result = flags & BN_DRAFT_CREATE ? bn_root_make_dirs(locked.root, name, S_IRWXU) : 0;
+    int result = flags & BN_DRAFT_CREATE ? make_dir(&locked, workspace, name) : 0;
     if (result < 0) {
         bn_fail_errno(error, result, "cannot make %s/%s", bn_root_path(locked.root), name);
         return NULL;
@@ -166,14 +195,16 @@ BnDraft *bn_draft_open(const BnWorkspace *workspace, const char *name, BnDraftFl
     draft->name = g_strdup(name);
     draft->drafts = bn_root_ref(locked.root);
     draft->dir = dir;
+    draft->served = flags & BN_DRAFT_SERVE;
     draft->layers = g_ptr_array_new_with_free_func(layer_free);
     draft->setup = (BnOverlaySetup){
         .quota = quota,
         .remember = *name == '.' ? NULL : bn_note_remember,
         .read_only = !(flags & BN_DRAFT_WRITE),
     };
-    if (!load_label(draft, flags, error) || !add_layer(draft, "", dir, workspace->root, error) ||
-        !load_layers(draft, error))
+    if (!load_label(draft, workspace->root, flags, error) ||
+        !add_layer(draft, "", dir, workspace->root, error) || !load_layers(draft, error) ||
+        ((flags & BN_DRAFT_WRITE) && !update_label(draft, workspace->root, error)))
         return NULL;
     return g_steal_pointer(&draft);
 }
@@ -186,6 +217,13 @@ const char *bn_draft_name(const BnDraft *draft)
 BnRoot *bn_draft_dir(const BnDraft *draft)
 {
     return draft->dir;
+}
+
+int bn_draft_sync_label(const BnDraft *draft)
+{
+    int result = bn_label_sync(draft->dir);
+
+    return result < 0 ? result : bn_root_sync(draft->drafts, "");
 }
 
 bool bn_draft_is_new(const BnDraft *draft)
@@ -215,7 +253,7 @@ BnStore *bn_draft_store(const BnDraft *draft)
 
 static int make_layer_dir(BnRoot *draft_dir, const char *name, BnRoot *host, BnRoot **out)
 {
-    g_autofree char *path = bn_path_join(LAYERS, name);
+    g_autofree char *path = bn_path_join(BN_DRAFT_LAYERS, name);
     const char *host_path = bn_root_path(host);
     int result = bn_root_make_dirs(draft_dir, path, S_IRWXU);
 
@@ -269,8 +307,10 @@ static int copy_draft(const BnDraft *from, BnRoot *to)
             result = bn_overlay_fork(layer->store, dir);
     }
     if (result == 0)
-        result = bn_draft_copy_protected(from, to);
-    return result < 0 ? result : bn_label_write(to, from->empty);
+        result = bn_draft_copy_rules(from->dir, to);
+    return result < 0 ? result
+                      : bn_label_write(to, &(BnLabel){.empty = from->empty},
+                                       ((BnLayer *)from->layers->pdata[0])->host);
 }
 
 /* A locked directory that the next sweep removes if we die. */
@@ -300,6 +340,8 @@ bool bn_draft_fork(const BnWorkspace *workspace, const BnDraft *from, const char
         bn_draft_exists(workspace, name) ? -EEXIST : make_spare(from->drafts, spare, &dir, &lock);
     if (result == 0)
         result = copy_draft(from, dir);
+    if (result == 0 && *name != '.')
+        result = bn_overlay_sync_tree(dir);
     if (result == 0)
         result = bn_drafts_lock(from->drafts, &locked);
     if (result == 0)

@@ -7,11 +7,12 @@
 #include "fs/base/error.h"
 #include "fs/base/line.h"
 #include "fs/base/path.h"
+#include "fs/draft/catalog.h"
+#include "fs/store/overlay/overlay.h"
 
 #define NAME_LIMIT 100
 #define LABEL "draft"
 #define LABEL_MAGIC "beneath-draft"
-#define LABEL_VERSION 1
 
 bool bn_draft_name_check(const char *name, GError **error)
 {
@@ -70,13 +71,71 @@ void bn_drafts_close(BnDrafts *locked)
     g_clear_pointer(&locked->root, bn_root_unref);
 }
 
+/* Whether `known`, of the catalog, is no longer at its path, and has a draft `name`. */
+static bool is_stranded(const BnWorkspace *known, const char *name, BnLabel *label)
+{
+    g_autofree char *drafts = bn_workspace_state_path(known, BN_STATE_DRAFTS);
+    g_autofree char *path = bn_path_join(drafts, name);
+    g_autoptr(BnRoot) dir = NULL;
+    g_autoptr(BnRoot) root = NULL;
+    BnStat stat;
+
+    if (bn_root_new(path, &dir) < 0 || bn_label_read(dir, label) < 0)
+        return false;
+    return bn_root_new(known->path, &root) < 0 || !g_str_equal(bn_root_path(root), known->path) ||
+           (label->birth && bn_root_stat(root, "", &stat) == 0 && !bn_label_is_of(label, &stat.id));
+}
+
+/* The drafts' directory of `known` is not locked: two that did so crosswise would wait for ever. */
+static int take_over(const BnDrafts *locked, const BnWorkspace *known, const char *name)
+{
+    g_autoptr(BnRoot) drafts = bn_workspace_state(known, BN_STATE_DRAFTS, NULL);
+
+    return drafts ? bn_root_rename(drafts, name, locked->root, name, 0) : -ENOENT;
+}
+
+char *bn_drafts_follow_move(const BnDrafts *locked, const BnWorkspace *workspace, const char *name)
+{
+    char *stranded = NULL;
+    BnStat here;
+
+    if (*name == '.' || !workspace->root || bn_root_stat(locked->root, name, &here) != -ENOENT ||
+        bn_root_stat(workspace->root, "", &here) < 0)
+        return NULL;
+
+    g_autoptr(GPtrArray) catalog = bn_catalog_workspaces(NULL);
+    for (guint i = 0; catalog && i < catalog->len; i++) {
+        const BnWorkspace *known = catalog->pdata[i];
+        BnLabel label;
+
+        if (!is_stranded(known, name, &label))
+            continue;
+        if (bn_label_is_of(&label, &here.id) && take_over(locked, known, name) == 0) {
+            bn_say("the draft %s has followed its workspace here from %s", name, known->path);
+            g_free(stranded);
+            return NULL;
+        }
+        /* Had it been renamed on its filesystem, a time of birth would have told. */
+        if (!stranded &&
+            (!label.birth || g_str_equal(bn_path_name(known->path), bn_path_name(workspace->path))))
+            stranded = g_strdup(known->path);
+    }
+    return stranded;
+}
+
 BnRoot *bn_drafts_find(const BnDrafts *locked, const BnWorkspace *workspace, const char *name,
                        GError **error)
 {
+    g_autofree char *stranded = bn_drafts_follow_move(locked, workspace, name);
     BnRoot *dir = NULL;
     int result = bn_root_new_beneath(locked->root, name, &dir);
 
-    if (result == -ENOENT)
+    if (result == -ENOENT && stranded)
+        bn_fail(error,
+                "there is no draft %s of %s, but there is one of %s, which has moved or gone. Put "
+                "the workspace back there to use it.",
+                name, workspace->path, stranded);
+    else if (result == -ENOENT)
         bn_fail(error,
                 "there is no draft %s of %s. `beneath list` shows the drafts; -C names another "
                 "workspace.",
@@ -89,7 +148,7 @@ BnRoot *bn_drafts_find(const BnDrafts *locked, const BnWorkspace *workspace, con
 int bn_label_read(BnRoot *dir, BnLabel *out)
 {
     g_autoptr(GBytes) bytes = NULL;
-    uint64_t version;
+    BnLabel label = {0};
     uint64_t created;
     int result = bn_root_read(dir, LABEL, 4096, &bytes);
 
@@ -100,23 +159,49 @@ int bn_label_read(BnRoot *dir, BnLabel *out)
     g_autofree char *text = g_strchomp(g_strdup(g_bytes_get_data(bytes, NULL)));
     char *fields = text;
     if (g_strcmp0(bn_line_take_word(&fields), LABEL_MAGIC) != 0 ||
-        !bn_line_take_number(&fields, &version))
+        !bn_line_take_number(&fields, &label.version))
         return -EBADMSG;
-    if (version != LABEL_VERSION)
+    if (label.version == 0 || label.version > BN_LABEL_VERSION)
         return -EPROTONOSUPPORT;
     if (!bn_line_take_number(&fields, &created) ||
+        (label.version > 1 && !(bn_line_take_number(&fields, &label.ino) &&
+                                bn_line_take_number(&fields, &label.birth))) ||
         !(g_str_equal(fields, "empty") || g_str_equal(fields, "workspace")))
         return -EBADMSG;
-    *out = (BnLabel){.created = (int64_t)created, .empty = g_str_equal(fields, "empty")};
+    label.created = (int64_t)created;
+    label.empty = g_str_equal(fields, "empty");
+    *out = label;
     return 0;
 }
 
-int bn_label_write(BnRoot *dir, bool empty)
+int bn_label_write(BnRoot *dir, const BnLabel *label, BnRoot *workspace)
 {
-    g_autofree char *text = g_strdup_printf(LABEL_MAGIC " %d %jd %s\n", LABEL_VERSION,
-                                            (intmax_t)time(NULL), empty ? "empty" : "workspace");
+    BnStat stat;
+    int result = bn_root_stat(workspace, "", &stat);
 
-    return bn_root_replace(dir, LABEL, text, strlen(text), S_IRUSR | S_IWUSR, false);
+    if (result < 0)
+        return result;
+    g_autofree char *text = g_strdup_printf(
+        LABEL_MAGIC " %d %jd %ju %ju %s\n", BN_LABEL_VERSION,
+        (intmax_t)(label->version ? label->created : time(NULL)), (uintmax_t)stat.id.ino,
+        (uintmax_t)stat.id.birth, label->empty ? "empty" : "workspace");
+    /* Making a draft should not wait for the disk; a label that replaces another has to. */
+    return bn_root_replace(dir, LABEL, text, strlen(text), S_IRUSR | S_IWUSR, label->version > 0);
+}
+
+int bn_label_sync(BnRoot *dir)
+{
+    int result = bn_root_sync(dir, LABEL);
+
+    return result < 0 ? result : bn_root_sync(dir, "");
+}
+
+bool bn_drafts_has_layers(BnRoot *drafts, const char *name)
+{
+    g_autofree char *path = bn_path_join(name, BN_DRAFT_LAYERS);
+    BnStat stat;
+
+    return bn_root_stat(drafts, path, &stat) == 0;
 }
 
 bool bn_draft_exists(const BnWorkspace *workspace, const char *name)
@@ -151,6 +236,19 @@ int bn_drafts_remove(BnDrafts *locked, const char *name)
         return bn_root_remove_tree(drafts, name);
     bn_drafts_close(locked);
     return bn_root_remove_tree(drafts, spare);
+}
+
+bool bn_draft_check_idle(const BnWorkspace *workspace, const char *name, GError **error)
+{
+    g_auto(BnDrafts) locked = BN_NO_DRAFTS;
+    g_auto(BnHandle) lock = BN_NO_HANDLE;
+
+    if (!bn_drafts_name_check(name, error) || !bn_drafts_open(workspace, &locked, error))
+        return false;
+
+    g_autoptr(BnRoot) dir = bn_drafts_find(&locked, workspace, name, error);
+    return dir &&
+           (bn_overlay_lock(dir, &lock) != -EWOULDBLOCK || bn_drafts_fail_in_use(name, error));
 }
 
 bool bn_draft_discard(const BnWorkspace *workspace, const char *name, GError **error)
@@ -202,7 +300,7 @@ static int measure(const char *path, const BnEntry *entry, void *data)
     return (stat.st.st_mode & S_IRWXU) == S_IRWXU ? 0 : BN_WALK_SKIP;
 }
 
-static bool is_locked(BnRoot *drafts, const char *name)
+bool bn_drafts_is_locked(BnRoot *drafts, const char *name)
 {
     g_auto(BnDrafts) locked = BN_NO_DRAFTS;
     g_auto(BnHandle) lock = BN_NO_HANDLE;
@@ -222,7 +320,7 @@ static BnDraftInfo *describe(BnRoot *drafts, const char *name)
     g_autoptr(BnStore) files = bn_direct_store_new(dir);
     BnDraftInfo *info = g_new0(BnDraftInfo, 1);
     info->name = g_strdup(name);
-    info->in_use = is_locked(drafts, name);
+    info->in_use = bn_drafts_is_locked(drafts, name);
     bn_store_walk(files, "", measure, &(Measure){.dir = dir, .info = info});
     info->created = bn_label_read(dir, &label) == 0 ? label.created : info->changed;
     info->empty = label.empty;

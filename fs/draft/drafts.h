@@ -1,7 +1,35 @@
-/* Inside fs/draft: the directory that holds a workspace's drafts, and the label of each. */
+/* The directory that holds a workspace's drafts, the label of each, and calls that open none. */
 #pragma once
 
-#include "fs/draft/draft.h"
+#include "fs/host/workspace.h"
+
+/*
+ * Refuses, as a wrong call, a name that a user may not give. The calls below also take such a name
+ * after a leading dot: that is a draft of the program's own, which is not listed.
+ */
+bool bn_draft_name_check(const char *name, GError **error);
+
+bool bn_draft_exists(const BnWorkspace *workspace, const char *name);
+/* Refuses a draft that is missing or locked. */
+bool bn_draft_check_idle(const BnWorkspace *workspace, const char *name, GError **error);
+/* Removes a draft, even a damaged one, with its undo record. Refused while it is locked. */
+bool bn_draft_discard(const BnWorkspace *workspace, const char *name, GError **error);
+/* Removes the program's own drafts that nobody has locked, and what a crash left half made. */
+void bn_drafts_sweep(const BnWorkspace *workspace);
+
+typedef struct {
+    char *name;
+    uint64_t size;   /* bytes on disk, with seeds and the undo record */
+    int64_t created; /* seconds since the epoch */
+    int64_t changed;
+    bool in_use; /* locked */
+    bool empty;
+} BnDraftInfo;
+
+/* BnDraftInfo by name, of the drafts in `drafts`: a workspace's BN_STATE_DRAFTS. */
+GPtrArray *bn_drafts_list(BnRoot *drafts, GError **error);
+
+/* The rest is for fs/draft alone. */
 
 /*
  * The drafts' directory, locked for the moment in which a draft is made, locked or taken away. So
@@ -30,11 +58,36 @@ int bn_drafts_remove(BnDrafts *locked, const char *name);
 char *bn_drafts_spare_name(void);
 bool bn_drafts_fail_in_use(const char *name, GError **error);
 
+bool bn_drafts_is_locked(BnRoot *drafts, const char *name);
+
+#define BN_DRAFT_LAYERS "layers"
+/* Whether the draft has been used with a repository outside its workspace. */
+bool bn_drafts_has_layers(BnRoot *drafts, const char *name);
+
+/*
+ * If there is no draft `name`, but the workspace had one under an earlier path, brings that here.
+ * Else returns the path of a workspace that is gone and has a draft of the name, or NULL.
+ */
+char *bn_drafts_follow_move(const BnDrafts *locked, const BnWorkspace *workspace, const char *name);
+
+#define BN_LABEL_VERSION 2
+
 typedef struct {
+    uint64_t version; /* 0 for a label that is yet to be written */
     int64_t created;
+    uint64_t ino; /* of the workspace's directory, like `birth`; 0 if not known */
+    uint64_t birth;
     bool empty;
 } BnLabel;
 
-/* -ENOENT for a draft that has none yet, -EPROTONOSUPPORT for another version, else -EBADMSG. */
+/* Inode numbers are reused, so without a time of birth nothing is certain. */
+static inline bool bn_label_is_of(const BnLabel *label, const BnId *workspace)
+{
+    return label->birth && label->birth == workspace->birth && label->ino == workspace->ino;
+}
+
+/* -ENOENT for a draft that has none yet, -EPROTONOSUPPORT for a later version, else -EBADMSG. */
 int bn_label_read(BnRoot *dir, BnLabel *out);
-int bn_label_write(BnRoot *dir, bool empty);
+/* Writes it in the present version, as of a draft over `workspace`. */
+int bn_label_write(BnRoot *dir, const BnLabel *label, BnRoot *workspace);
+int bn_label_sync(BnRoot *dir);

@@ -56,9 +56,9 @@ static char *text_of(GHashTable *refs)
     return g_string_free(text, FALSE);
 }
 
-static void refresh(BnStore *overlay, const char *path)
+void bn_refresh_packed_refs(BnStore *overlay, const char *git_dir)
 {
-    g_autofree char *git_dir = bn_path_parent(path);
+    g_autofree char *path = bn_path_join(git_dir, "packed-refs");
     g_autofree char *note = bn_overlay_note(overlay, path);
     g_autofree char *theirs = NULL;
     g_autofree char *ours = NULL;
@@ -86,10 +86,51 @@ static void refresh(BnStore *overlay, const char *path)
         bn_overlay_pin(overlay, path, new_note);
 }
 
-void bn_refresh_packed_refs(BnStore *overlay)
+void bn_keep_refs_removed(BnStore *overlay, const char *git_dir, const GPtrArray *noted)
 {
-    g_autoptr(GPtrArray) paths = bn_overlay_noted(overlay, "packed-refs");
+    g_autoptr(GHashTable) removed = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autofree char *path = bn_path_join(git_dir, "packed-refs");
+    g_autofree char *text = NULL;
 
-    for (guint i = 0; i < paths->len; i++)
-        refresh(overlay, paths->pdata[i]);
+    if (bn_overlay_decides(overlay, path) || bn_git_read_packed(overlay, git_dir, &text) < 0)
+        return;
+
+    g_autoptr(GHashTable) packed = bn_git_parse_packed(text);
+    for (guint i = 0; i < noted->len; i++) {
+        const char *name = bn_path_below(git_dir, noted->pdata[i]);
+        g_autofree char *note = bn_overlay_note(overlay, noted->pdata[i]);
+        const char *value = bn_note_ref_value(note);
+
+        if (!name || !g_str_has_prefix(name, "refs/") || !value || !*value ||
+            !bn_overlay_decides(overlay, noted->pdata[i]) ||
+            S_ISREG(bn_type_at(overlay, noted->pdata[i])))
+            continue;
+        const char *now = g_hash_table_lookup(packed, name);
+        if (!now || g_str_equal(now, value))
+            g_hash_table_add(removed, (char *)name);
+    }
+    g_autofree char *kept = bn_git_packed_without(text, removed);
+    if (g_hash_table_size(removed) > 0)
+        bn_git_write(overlay, path, kept);
+}
+
+void bn_uncover_objects(BnStore *overlay, const char *git_dir, const GPtrArray *noted)
+{
+    g_autofree char *dir = bn_path_join(git_dir, "objects");
+    g_auto(BnOrigin) origin = {0};
+
+    bn_overlay_origin(overlay, dir, &origin);
+    for (guint i = 0; origin.names && i < origin.names->len; i++) {
+        g_autofree char *path = bn_path_join(dir, origin.names->pdata[i]);
+
+        bn_overlay_uncover_dir(overlay, path);
+    }
+    for (guint i = 0; i < noted->len; i++) {
+        const char *path = noted->pdata[i];
+        const char *name = bn_path_below(dir, path);
+
+        if (name && *name && !bn_path_below("info", name) &&
+            (!bn_overlay_decides(overlay, path) || !bn_type_at(overlay, path)))
+            bn_overlay_release_path(overlay, path);
+    }
 }

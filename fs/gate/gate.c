@@ -23,6 +23,18 @@ int bn_gate_judge(BnGate *gate, BnOp *op, BnVerdict *why)
                     op);
 }
 
+void bn_gate_report_lost(BnGate *gate, BnAsk *ask, const char *path, int error)
+{
+    bn_refuse(gate, ask,
+              (BnVerdict){BN_REASON_LOST_WRITE, path ? path : "(a file with no name)",
+                          .detail = g_strerror(-error)});
+}
+
+bool bn_gate_needs_all_names(const BnGate *gate, mode_t type)
+{
+    return !gate->copies || bn_conceals_any(gate) || S_ISLNK(type);
+}
+
 int bn_gate_guard(BnAsk *ask, const char *path, bool writes)
 {
     /* A guard's paths never change, so it does not matter what happens meanwhile. */

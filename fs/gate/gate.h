@@ -27,6 +27,13 @@ int bn_gate_judge(BnGate *gate, BnOp *op, BnVerdict *why);
  */
 int bn_gate_guard(BnAsk *ask, const char *path, bool writes);
 
+/* Logs that bytes which the kernel had taken for `path`, which may be NULL, met `error` here. */
+void bn_gate_report_lost(BnGate *gate, BnAsk *ask, const char *path, int error);
+
+/* Whether a verdict on a file of this type can depend on each of its names. Else any one will do.
+ */
+bool bn_gate_needs_all_names(const BnGate *gate, mode_t type);
+
 /* Whether changes go to copies, and stay off the host. */
 bool bn_gate_copies(const BnGate *gate);
 

@@ -63,8 +63,11 @@ static int touch_file(BnGate *gate, BnAsk *ask, const BnTarget *target, BnTouch 
                                              reaches_host ? &complete : NULL);
     if (!names)
         return BN_AGAIN;
+    g_autoptr(GHashTable) judged = g_hash_table_new(g_str_hash, g_str_equal);
+    for (const char *const *path = known; *path; path++)
+        g_hash_table_add(judged, (char *)*path);
     for (char **name = names; *name && result == 0; name++) {
-        if (!g_strv_contains(known, *name))
+        if (!g_hash_table_contains(judged, *name))
             result = bn_touch(gate, ask, *name, st->st_mode, touch);
     }
     if (result == 0 && !complete && reaches_host && touch != BN_TOUCH_LEAVE)

@@ -24,6 +24,7 @@ enum {
     REFUSED,
     ALLOWED,
     WARNED,
+    LOST,
     SECTIONS,
 };
 
@@ -34,6 +35,7 @@ static const struct {
     {"refused", "refused"},
     {"allowed", "changed, and the host may run it"},
     {"warned", "warning"},
+    {"lost", "written through a mapping, and lost"},
 };
 
 struct BnClosing {
@@ -140,6 +142,15 @@ static void add_line(Section *section, gint64 time, const char *text)
     }
 }
 
+static int section_of(const BnAuditRecord *record)
+{
+    if (g_str_equal(record->reason, bn_reason_word(BN_REASON_SHARED_WAL)))
+        return WARNED;
+    if (g_str_equal(record->reason, bn_reason_word(BN_REASON_LOST_WRITE)))
+        return LOST;
+    return record->allowed ? ALLOWED : REFUSED;
+}
+
 void bn_closing_add(BnClosing *closing, const BnAuditRecord *record)
 {
     if (is_routine(record))
@@ -148,11 +159,7 @@ void bn_closing_add(BnClosing *closing, const BnAuditRecord *record)
     g_autofree char *text = g_strdup_printf(
         "%.*s (%s%s%.*s)", MAX_LINE_BYTES, record->path, record->reason, record->detail ? ": " : "",
         MAX_LINE_BYTES / 4, record->detail ? record->detail : "");
-    bool warns = g_str_equal(record->reason, bn_reason_word(BN_REASON_SHARED_WAL));
-    add_line(&closing->sections[warns             ? WARNED
-                                : record->allowed ? ALLOWED
-                                                  : REFUSED],
-             g_get_monotonic_time(), text);
+    add_line(&closing->sections[section_of(record)], g_get_monotonic_time(), text);
 }
 
 /* In threes: the section, a line's time and its text; or a count of further lines, and no text. */

@@ -24,6 +24,7 @@ typedef enum {
     BN_REASON_ADDRESS,        /* an allowed host leads to an address that is not dialled */
     BN_REASON_PROXY,          /* a request to the proxy is malformed, or past a limit */
     BN_REASON_SHARED_WAL, /* a SQLite database in WAL mode is open outside the view too: noted */
+    BN_REASON_LOST_WRITE, /* a mapped page could not be stored, and its writer was not told */
 } BnReason;
 
 /* Details that readers of the log go by. */

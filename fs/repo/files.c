@@ -12,7 +12,25 @@ typedef struct {
 
 /* The first that matches counts. */
 static const Rule git_rules[] = {
-    {"*.lock", BN_GIT_PRIVATE},
+    /* A bare repository's directory may hold the user's files too, such as a Cargo.lock. */
+    {"refs/*.lock", BN_GIT_PRIVATE},
+    {"logs/*.lock", BN_GIT_PRIVATE},
+    {"objects/*.lock", BN_GIT_PRIVATE},
+    {"reftable/*.lock", BN_GIT_PRIVATE},
+    {"info/*.lock", BN_GIT_PRIVATE},
+    {"rebase-*/*.lock", BN_GIT_PRIVATE},
+    {"sequencer/*.lock", BN_GIT_PRIVATE},
+    {"*HEAD.lock", BN_GIT_PRIVATE},
+    {"*MERGE*.lock", BN_GIT_PRIVATE},
+    {"index*.lock", BN_GIT_PRIVATE},
+    {"next-index-*.lock", BN_GIT_PRIVATE},
+    {"packed-refs*.lock", BN_GIT_PRIVATE},
+    {"config.lock", BN_GIT_PRIVATE},
+    {"config.worktree.lock", BN_GIT_PRIVATE},
+    {"shallow.lock", BN_GIT_PRIVATE},
+    {"gc.*.lock", BN_GIT_PRIVATE},
+    {"worktrees/*.lock", BN_GIT_PRIVATE},
+    {"modules/*.lock", BN_GIT_PRIVATE},
     {"gc.pid", BN_GIT_PRIVATE},
     {"objects/info/*alternates", BN_GIT_OTHER},
     {"objects/info/*", BN_GIT_PRIVATE},
@@ -65,25 +83,71 @@ static const Rule *rules_of(BnStore *host, const char *dir)
     return kind & BN_DIR_JJ_COPY ? jj_copy_rules : NULL;
 }
 
+/* The repository that a directory is or lies in. */
+typedef struct {
+    const Rule *rules; /* NULL for none */
+    size_t length;     /* of its path */
+} Owner;
+
+static BnGitRole role_in(const Owner *owner, const char *path, const char **name)
+{
+    const char *below = path + owner->length + (owner->length > 0);
+    g_autofree char *text = g_utf8_make_valid(below, -1);
+    const Rule *rule = owner->rules;
+
+    while (!g_pattern_match_simple(rule->pattern, text))
+        rule++;
+    if (name)
+        *name = below;
+    return rule->role;
+}
+
+/* A worktree may lie in its repository's directory, though not among its objects or refs. */
+static Owner owner_of(BnStore *host, const char *dir, const Owner *above)
+{
+    Owner own = {rules_of(host, dir), strlen(dir)};
+
+    if (own.rules || !above || !above->rules)
+        return own;
+
+    g_autofree char *marker = bn_path_join(dir, ".git");
+    return role_in(above, marker, NULL) == BN_GIT_OTHER && bn_type_at(host, marker) ? own : *above;
+}
+
+GHashTable *bn_git_roles_new(void)
+{
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+}
+
+BnGitRole bn_git_role_among(GHashTable *known, BnStore *host, const char *path, const char **name)
+{
+    g_autoptr(GPtrArray) unknown = g_ptr_array_new();
+    const Owner *owner = NULL;
+
+    for (const char *below = path; *below && !owner;) {
+        char *dir = bn_path_parent(below);
+
+        owner = g_hash_table_lookup(known, dir);
+        if (owner)
+            g_free(dir);
+        else
+            g_ptr_array_add(unknown, dir);
+        below = owner ? "" : dir;
+    }
+    for (guint i = unknown->len; i-- > 0;) {
+        Owner found = owner_of(host, unknown->pdata[i], owner);
+
+        owner = g_memdup2(&found, sizeof found);
+        g_hash_table_insert(known, unknown->pdata[i], (void *)owner);
+    }
+    return owner && owner->rules ? role_in(owner, path, name) : BN_GIT_OUTSIDE;
+}
+
 BnGitRole bn_git_role(BnStore *host, const char *path, const char **name)
 {
-    g_autofree char *dir = g_strdup(path);
+    g_autoptr(GHashTable) known = bn_git_roles_new();
 
-    while (*dir) {
-        char *slash = strrchr(dir, '/');
-        *(slash ? slash : dir) = '\0';
-        const Rule *rule = rules_of(host, dir);
-        if (!rule)
-            continue;
-        const char *below = bn_path_below(dir, path);
-        g_autofree char *text = g_utf8_make_valid(below, -1);
-        while (!g_pattern_match_simple(rule->pattern, text))
-            rule++;
-        if (name)
-            *name = below;
-        return rule->role;
-    }
-    return BN_GIT_OUTSIDE;
+    return bn_git_role_among(known, host, path, name);
 }
 
 static const char *const role_words[] = {

@@ -24,6 +24,10 @@ typedef enum {
  */
 BnGitRole bn_git_role(BnStore *host, const char *path, const char **name);
 
+/* The same for many paths: `known` keeps what was found out about each directory of `host`. */
+GHashTable *bn_git_roles_new(void);
+BnGitRole bn_git_role_among(GHashTable *known, BnStore *host, const char *path, const char **name);
+
 /* Roles as the undo record spells them. */
 const char *bn_git_role_word(BnGitRole role);
 bool bn_git_role_parse(const char *word, BnGitRole *role);

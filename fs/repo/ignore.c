@@ -14,7 +14,7 @@ struct Dir {
     char *path;
     const Dir *outer; /* whose patterns hold here too; NULL at the top of a repository */
     GPtrArray *patterns;
-    bool ignored;
+    size_t ignored; /* the length of the highest part of the path that is ignored, or 0 */
 };
 
 struct BnIgnores {
@@ -108,19 +108,15 @@ static bool is_ignored(const Dir *parent, const char *path, bool is_dir)
 
 static const Dir *enter(BnIgnores *ignores, const Dir *parent, const char *path)
 {
-    Dir *dir = g_hash_table_lookup(ignores->dirs, path);
-    if (dir)
-        return dir;
-
     g_autofree char *git = bn_path_join(path, ".git");
     BnStat stat;
     bool is_top = ignores->store->ops->stat(ignores->store, git, &stat) == 0;
 
-    dir = g_new(Dir, 1);
+    Dir *dir = g_new(Dir, 1);
     dir->path = g_strdup(path);
     dir->outer = is_top ? NULL : parent;
     dir->patterns = g_ptr_array_new_with_free_func((GDestroyNotify)bn_pattern_free);
-    dir->ignored = is_ignored(parent, path, true);
+    dir->ignored = is_ignored(parent, path, true) ? strlen(path) : 0;
     if (is_top)
         read_patterns(ignores->store, dir, ".git/info/exclude");
     read_patterns(ignores->store, dir, ".gitignore");
@@ -130,14 +126,21 @@ static const Dir *enter(BnIgnores *ignores, const Dir *parent, const char *path)
 
 size_t bn_ignores_match(BnIgnores *ignores, const char *path, bool is_dir)
 {
-    const Dir *dir = enter(ignores, NULL, "");
+    g_autoptr(GPtrArray) unknown = g_ptr_array_new_with_free_func(g_free);
+    const Dir *dir = NULL;
 
-    for (const char *end = strchr(path, '/'); end; end = strchr(end + 1, '/')) {
-        g_autofree char *above = g_strndup(path, (size_t)(end - path));
+    /* From the nearest directory that is known, as the whole way for each path would be quadratic.
+     */
+    for (const char *below = path; !dir && (*below || unknown->len == 0);) {
+        char *above = bn_path_parent(below);
 
-        dir = enter(ignores, dir, above);
-        if (dir->ignored)
-            return strlen(above);
+        dir = g_hash_table_lookup(ignores->dirs, above);
+        g_ptr_array_add(unknown, above);
+        below = above;
     }
+    for (guint i = unknown->len - (dir != NULL); i-- > 0 && !(dir && dir->ignored);)
+        dir = enter(ignores, dir, unknown->pdata[i]);
+    if (dir->ignored)
+        return dir->ignored;
     return *path && is_ignored(dir, path, is_dir) ? strlen(path) : 0;
 }

@@ -1,4 +1,4 @@
-/* Finds HEAD among git's reftables. */
+/* Reads the refs in git's reftables, whose bytes are not trusted. */
 #pragma once
 
 #include "fs/store/store.h"
@@ -14,3 +14,14 @@ GStrv bn_reftable_names(GBytes *list);
 
 /* HEAD by those tables in `dir`; NULL if they have none, or if one cannot be read. */
 char *bn_reftable_head(BnStore *store, const char *dir, GBytes *list);
+
+#define BN_REFTABLE_LIST "reftable/tables.list"
+
+/* The paths of the tables that `git_dir` lists, oldest first; none if it has no list. */
+GPtrArray *bn_reftable_paths(BnStore *store, const char *git_dir);
+
+/*
+ * Sets and removes in `refs`, a table from name to value that owns both, what one table says. False
+ * if the table is damaged.
+ */
+bool bn_reftable_play(GBytes *table, GHashTable *refs);

@@ -96,3 +96,16 @@ int bn_store_walk(BnStore *store, const char *dir, BnVisit visit, void *data)
     }
     return 0;
 }
+
+bool bn_store_is_closed(BnStore *store, const char *dir)
+{
+    g_autoptr(GPtrArray) entries = NULL;
+    int result = store->ops->list(store, dir, &entries);
+    BnStat stat;
+
+    if (result < 0 || entries->len == 0)
+        return result == -EACCES;
+
+    g_autofree char *first = bn_path_join(dir, ((BnEntry *)entries->pdata[0])->name);
+    return store->ops->stat(store, first, &stat) == -EACCES;
+}

@@ -105,6 +105,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(BnFile, bn_file_unref)
 int bn_store_probe(BnStore *store, const char *path, BnStat *out);
 /* The S_IFMT bits of what stands at `path`; 0 for nothing, and for any failure. */
 mode_t bn_type_at(BnStore *store, const char *path);
+/* Whether the directory's mode keeps us from listing it, or from reaching what it holds. */
+bool bn_store_is_closed(BnStore *store, const char *dir);
 
 /*
  * Another inode number, for a file whose own would clash. It lies above any that a filesystem is

@@ -63,6 +63,15 @@ static void reply_written(fuse_req_t req, int result)
         fuse_reply_write(req, (size_t)result);
 }
 
+static int report_lost(BnRequest *request, fuse_ino_t ino, int error)
+{
+    g_auto(BnOperand) operand = {0};
+
+    if (bn_request_to_read(request, ino, &operand) == 0)
+        bn_gate_report_lost(operand.node->gate, &request->ask, operand.target.paths[0], error);
+    return 0;
+}
+
 static int write_whole(fuse_req_t req, fuse_ino_t ino, const char *data, int size, off_t offset,
                        const struct fuse_file_info *fi)
 {
@@ -93,6 +102,11 @@ static void on_write(fuse_req_t req, fuse_ino_t ino, const char *data, size_t si
     if (result > 0 && (fi->flags & O_DSYNC) && bn_writes_direct(view, fi->flags)) {
         int synced = sync_file(req, ino, (fi->flags & O_SYNC) != O_SYNC);
         result = synced < 0 ? synced : result;
+    }
+    /* Whoever stored to a mapped page has gone on, and hears of this only by msync. */
+    if (result < 0 && fi->writepage) {
+        BnRequest request = bn_request(req, "write");
+        (void)BN_SERVE(&request, report_lost(&request, ino, result));
     }
     /* The kernel has put the bytes in its cache already. */
     if (result != (int)size)

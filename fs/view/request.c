@@ -8,6 +8,8 @@
 enum {
     /* Every operation walks its whole path, so there has to be an end. */
     LONGEST_PATH = 65535,
+    /* How many names of a file are tried first, where any one of them will do. */
+    FEW_NAMES = 4,
     PATIENCE_NS = BN_NS_PER_SECOND / 4,
 };
 
@@ -161,7 +163,12 @@ int bn_request_operand(BnRequest *request, fuse_ino_t number, bool uses, BnOpera
     if (!node || !node->gate)
         return -ESTALE;
     node->fresh = false;
-    *out = (BnOperand){{.paths = bn_nodes_paths(view->nodes, node)}, view->files, .node = node};
+    bool few = !bn_gate_needs_all_names(node->gate, node->type);
+    *out = (BnOperand){{.paths = bn_nodes_paths(view->nodes, node, few ? FEW_NAMES : SIZE_MAX)},
+                       view->files,
+                       .node = node};
+    if (few && g_strv_length(out->target.paths) == FEW_NAMES)
+        out->more_names = view->nodes;
     /* A place in the tree is whatever stands at its path, and has no identity to check. */
     if (!bn_nodes_fixed(view->nodes, number)) {
         out->target.id = &node->id;
@@ -177,6 +184,12 @@ int bn_operand_find(BnOperand *operand, bool to_change)
     bool named = target->paths[0] != NULL;
     int result = bn_gate_find(operand->node->gate, target, to_change);
 
+    if (target->unreached && operand->more_names) {
+        g_strfreev(target->paths);
+        target->paths =
+            bn_nodes_paths(g_steal_pointer(&operand->more_names), operand->node, SIZE_MAX);
+        result = bn_gate_find(operand->node->gate, target, to_change);
+    }
     operand->orphaned = !target->paths[0] && (named || !operand->node->unlinked);
     operand->misnamed =
         operand->orphaned || (named && target->unreached && target->unreached != -EACCES);

@@ -68,6 +68,7 @@ typedef struct {
     BnTarget target;
     BnFiles *files;
     BnNode *node;
+    BnNodes *more_names; /* where the target lacks some of the node's names: the table; else NULL */
     uint32_t upgrades;
     bool misnamed; /* the host has taken the names that the kernel may still know it by */
     bool orphaned; /* and has left it no other in the store */

@@ -3,7 +3,8 @@
 import contextlib
 import json
 
-from harness import contents, snapshot
+from harness import contents, need, snapshot
+from harness.scene import NEWEST_GIT
 
 
 def shape(root):
@@ -69,3 +70,23 @@ class Draft:
     @staticmethod
     def paths(result, key):
         return {each["path"] for each in result[key]}
+
+
+def use_reftable_git(scene):
+    """Has the scene run a git that knows reftable, which `tools/deps git` installs."""
+    need(NEWEST_GIT / "bin/git")
+    scene.env["PATH"] = f"{NEWEST_GIT}/bin:{scene.env['PATH']}"
+
+
+REPOSITORY_KINDS = {"files": "", "sha256": "--object-format=sha256",
+                    "reftable": "--ref-format=reftable",
+                    "reftable-sha256": "--ref-format=reftable --object-format=sha256"}
+
+
+def make_repository(scene, kind="files"):
+    """With the files a and b in the commit "first", and the branches main and side."""
+    if "reftable" in kind:
+        use_reftable_git(scene)
+    scene.sh(f"""
+        git init -q --template= {REPOSITORY_KINDS[kind]}; echo a > a; echo b > b
+        git add .; git commit -qm first; git branch side""")

@@ -91,8 +91,7 @@ def test_a_ref_that_both_moved_is_a_conflict_even_if_forced(scene, workspace, dr
     assert snapshot(workspace) == before
 
 
-# A loose ref that the draft has removed shows again if the host alone packs it.
-@packings(ALL_PACKINGS - {("true", "true", GC)})
+@packings(ALL_PACKINGS)
 def test_refs_that_one_side_moved_are_merged(scene, draft, first, ours, theirs):
     scene.sh(f"git branch doomed; git branch nest/ed; {first}")
     draft.sh(f"""
@@ -123,12 +122,12 @@ def test_the_drafts_packed_refs_do_not_hide_what_the_host_packs_later(scene, dra
     assert scene.run("git", "branch").stdout == "* main\n"
 
 
-def test_a_deleted_branch_that_the_host_packs_is_back_on_both_sides(scene, draft):
+def test_a_deleted_branch_that_the_host_packs_stays_deleted(scene, draft):
     draft.sh("rm .git/refs/heads/side .git/logs/refs/heads/side")  # all that git 2.47 does
     scene.sh(GC)
-    assert draft.sh("git branch") == "* main\n  side\n"
+    assert draft.sh("git branch") == "* main\n"
     draft.apply()
-    assert scene.run("git", "branch").stdout == "* main\n  side\n"
+    assert scene.run("git", "branch").stdout == "* main\n"
 
 
 @pytest.mark.parametrize("ours, theirs", [("x", "x/y"), ("x/y", "x")])

@@ -169,7 +169,7 @@ Not in the patch:
 """
     report = json.loads(diff(scene, "--json").stdout)
     changes = {change["path"]: change for change in report.pop("changes")}
-    assert report == {"draft": "work", "workspace": str(workspace), "summed": []}
+    assert report == {"draft": "work", "workspace": str(workspace), "summed": [], "history": []}
     assert changes["to"]["renamed_from"] == "from"
     assert changes["edit"] == {
         "path": "edit", "status": "modified", "renamed_from": None, "seeded": False, "held": None,

@@ -45,6 +45,8 @@ def test_discard_drops_a_draft_unless_it_is_mounted(scene, workspace):
     scene.beneath("discard", "work", "..", status=2)
     assert stored(scene) == ["other", "work"]
     assert "nothing" in scene.beneath("discard", "nothing", "work", status=1).stderr
+    assert stored(scene) == ["other", "work"]
+    scene.beneath("discard", "work")
     assert stored(scene) == ["other"]
     assert contents(scene.mount("--draft", "work")) == {"a": b"host"}
     assert snapshot(workspace) == before

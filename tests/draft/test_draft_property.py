@@ -78,7 +78,7 @@ def play(rng, count, plain, *others):
 
 
 def without_links(tree):
-    """Which names are one file is carried over only where one of them has changed."""
+    """Which names are one file is not kept by undo, nor between separate applies."""
     return {name: {**each, "names": None} for name, each in tree.items()}
 
 
@@ -118,7 +118,7 @@ def test_a_draft_agrees_with_a_plain_copy(scene, workspace, draft, seed):
 
         wanted = without_links(shape(plain))
         draft.apply()
-        assert without_links(shape(workspace)) == wanted
+        assert shape(workspace) == shape(plain)
         draft.run("undo", status=None)
         assert without_links(shape(workspace)) == without_links(original)
         assert without_links(draft.shape()) == wanted

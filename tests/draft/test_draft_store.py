@@ -237,7 +237,7 @@ def test_a_later_format_is_refused(draft, name, verb):
     draft.sh("touch f")
     draft.apply()
     path = draft.dir / name
-    path.write_bytes(path.read_bytes().replace(b" 1", b" 2", 1))
+    path.write_bytes(path.read_bytes().replace(b" ", b" 9", 1))
     assert "format that this beneath does not know" in draft.run(verb, status=1).stderr
 
 

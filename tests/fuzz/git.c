@@ -34,6 +34,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_autofree char *head = NULL;
     bn_git_index_each(bytes, check_path, NULL, &shared);
     bn_reftable_find_head(bytes, &head);
+    g_autoptr(GHashTable) refs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    bn_reftable_play(bytes, refs);
     g_bytes_unref(bn_git_index_content(bytes));
     read_as_packed_refs(data, size);
     return 0;

@@ -103,6 +103,7 @@ void bn_diff_print_json(const BnDiffReport *report, const char *draft, const cha
     for (guint i = 0; i < review->sums->len; i++)
         add_sum(json, review->sums->pdata[i]);
     json_builder_end_array(json);
+    bn_diff_add_histories(json, review);
     json_builder_end_object(json);
 
     g_autofree char *line = bn_json_line(json);

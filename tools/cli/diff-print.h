@@ -1,6 +1,7 @@
 /* The forms in which `diff` prints a review. */
 #pragma once
 
+#include <json-glib/json-glib.h>
 #include <stdio.h>
 
 #include "fs/draft/review/compare.h"
@@ -9,6 +10,7 @@ typedef struct {
     const BnReview *review;
     const GArray *comparisons; /* BnComparison, one for each shown item; empty if none was made */
     bool colour;
+    bool all; /* cut no list short */
 } BnDiffReport;
 
 /* A BnPatchWriter.line for stdout: the bytes as they are. */
@@ -19,6 +21,9 @@ void bn_diff_print_safe_line(void *data, BnLineKind kind, const char *text, size
 void bn_diff_print_names(const BnDiffReport *report);
 void bn_diff_print_stat(const BnDiffReport *report);
 void bn_diff_print_json(const BnDiffReport *report, const char *draft, const char *workspace);
+
+void bn_diff_print_histories(const BnDiffReport *report, FILE *out);
+void bn_diff_add_histories(JsonBuilder *json, const BnReview *review);
 
 /* All that the forms for people leave out: sums, what no patch carries, and what `apply` holds. */
 void bn_diff_print_summary(const BnDiffReport *report, FILE *out);

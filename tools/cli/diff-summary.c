@@ -116,6 +116,7 @@ static void print_verdicts(const BnReview *review, FILE *out)
 
 void bn_diff_print_summary(const BnDiffReport *report, FILE *out)
 {
+    bn_diff_print_histories(report, out);
     print_sums(report->review->sums, out);
     print_omissions(report, out);
     print_verdicts(report->review, out);

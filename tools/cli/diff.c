@@ -15,7 +15,8 @@ static const GOptionEntry options[] = {
     {"stat", 0, 0, G_OPTION_ARG_NONE, &given.stat, "Count the changed lines of each file", NULL},
     {"name-status", 0, 0, G_OPTION_ARG_NONE, &given.name_status,
      "List each path, and what happened to it", NULL},
-    {"all", 0, 0, G_OPTION_ARG_NONE, &given.all, "Show ignored files in full", NULL},
+    {"all", 0, 0, G_OPTION_ARG_NONE, &given.all, "Show ignored files in full, and every commit",
+     NULL},
     {"text", 0, 0, G_OPTION_ARG_NONE, &given.text, "Take no file for binary", NULL},
     {"color", 0, 0, G_OPTION_ARG_STRING, &given.color, "When to colour the output",
      "auto|always|never"},
@@ -68,7 +69,8 @@ static bool print(const BnCall *call, const BnWorkspace *workspace, const BnRevi
                   bool colour, GError **error)
 {
     g_autoptr(GArray) comparisons = g_array_new(FALSE, TRUE, sizeof(BnComparison));
-    BnDiffReport report = {.review = review, .comparisons = comparisons, .colour = colour};
+    BnDiffReport report = {
+        .review = review, .comparisons = comparisons, .colour = colour, .all = given.all};
     bool as_patch = !given.stat && !given.name_status && !call->json;
     bool for_people = colour || isatty(STDOUT_FILENO);
     BnPatchWriter writer = {.data = &report, .binary = !for_people, .as_text = given.text};

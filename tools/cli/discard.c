@@ -50,11 +50,20 @@ static int run(const BnCall *call)
     if (!workspace)
         return bn_cli_report(error);
 
-    int status = 0;
+    /* A mistyped name may have been split in two, of which one is another draft's. */
     for (int i = 0; i < call->argc; i++) {
         bn_daemons_give_way(workspace->path, call->argv[i], NULL);
-        if (!release_workspace(workspace, call->argv[i], &error) ||
-            !bn_draft_discard(workspace, call->argv[i], &error))
+        if (bn_draft_check_idle(workspace, call->argv[i], &error) &&
+            release_workspace(workspace, call->argv[i], &error))
+            continue;
+        if (call->argc > 1)
+            bn_add_advice(&error, "No draft was dropped.");
+        return bn_cli_report(error);
+    }
+
+    int status = 0;
+    for (int i = 0; i < call->argc; i++) {
+        if (!bn_draft_discard(workspace, call->argv[i], &error))
             status = bn_cli_report(error);
         g_clear_error(&error);
     }

@@ -6,6 +6,7 @@ cli_sources = files(
   'complete.c',
   'config.c',
   'current.c',
+  'diff-history.c',
   'diff-json.c',
   'diff-print.c',
   'diff-summary.c',

@@ -175,17 +175,37 @@ static void print_json(const BnPlan *plan, const BnApplySetup *setup)
     fputs(line, stdout);
 }
 
+static bool has_conflict(const BnPlan *plan, const char *reason)
+{
+    for (guint i = 0; i < plan->items->len; i++) {
+        const BnItem *item = plan->items->pdata[i];
+        if (item->fate == BN_FATE_CONFLICT && g_str_equal(item->reason, reason))
+            return true;
+    }
+    return false;
+}
+
 static const char *way_out(const BnPlan *plan, bool undo)
 {
     bool forceable = true;
 
+    if (has_conflict(plan, "history"))
+        return undo ? "Fetch the missing objects, and run undo again."
+                    : "Fetch the missing objects, or delete that ref in the draft; or apply only "
+                      "files, by naming paths.";
+    if (has_conflict(plan, "needed"))
+        return "Apply or discard that draft first.";
     if (undo)
         return "Put those paths back as the apply left them, and run undo again.";
+    if (has_conflict(plan, "ref"))
+        return "--force never overrides a ref. In the draft, put your commits on a new branch "
+               "and give this ref the host's value; or apply only files, by naming paths.";
+    if (has_conflict(plan, "unreadable"))
+        return "Make it readable, or name the paths to apply.";
+    if (has_conflict(plan, "moved"))
+        return "Put it back, or give --force to go on without its content.";
     for (guint i = 0; i < plan->items->len; i++) {
         const BnItem *item = plan->items->pdata[i];
-        if (item->fate == BN_FATE_CONFLICT && g_str_equal(item->reason, "ref"))
-            return "--force never overrides a ref. In the draft, put your commits on a new branch "
-                   "and give this ref the host's value; or apply only files, by naming paths.";
         forceable &= item->fate != BN_FATE_CONFLICT || item->forceable;
     }
     return forceable ? "--force takes the draft's side, which undo can take back; or name the "
@@ -200,7 +220,12 @@ int bn_outcome_run(const BnCall *call, const BnWorkspace *workspace, const BnOut
     if (!bn_draft_name_check(call->argv[0], &error))
         return bn_cli_report(error);
     bn_daemons_give_way(workspace->path, call->argv[0], NULL);
-    g_autoptr(BnDraft) draft = bn_draft_open(workspace, call->argv[0], BN_DRAFT_WRITE, 0, &error);
+    /* A dry run tidies up after a run that was killed, unless the draft is mounted. */
+    bool may_read = what->dry_run && !what->undo;
+    g_autoptr(BnDraft) draft =
+        bn_draft_open(workspace, call->argv[0], BN_DRAFT_WRITE, 0, may_read ? NULL : &error);
+    if (!draft && may_read)
+        draft = bn_draft_open(workspace, call->argv[0], BN_DRAFT_READ, 0, &error);
     if (!draft)
         return bn_cli_report(error);
 

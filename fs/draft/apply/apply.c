@@ -2,6 +2,7 @@
 
 #include "fs/base/error.h"
 #include "fs/draft/apply/settle.h"
+#include "fs/draft/apply/turn.h"
 #include "fs/draft/note.h"
 #include "fs/root/copy.h"
 
@@ -172,6 +173,7 @@ static bool carry_out(const BnApplySetup *setup, const BnPlan *plan, GError **er
     g_autoptr(BnReceipt) receipt = NULL;
 
     if (!bn_draft_settle(setup->draft, plan, false, setup->progress, error) ||
+        (has_work && !bn_draft_abandon_undo(setup->draft, error)) ||
         !bn_receipt_open(setup->draft, BN_RECEIPT_OPEN, has_work, &receipt, error)) {
         bn_add_advice(error, "Nothing was applied, and the draft is kept.");
         return false;
@@ -206,7 +208,12 @@ static bool check_paths(const BnApplySetup *setup, GError **error)
 
 BnPlan *bn_draft_apply(const BnApplySetup *setup, GError **error)
 {
-    if (!bn_draft_recover(setup->draft, error) || !check_paths(setup, error))
+    g_auto(BnHandle) turn = BN_NO_HANDLE;
+
+    if (!bn_overlay_is_read_only(bn_draft_store(setup->draft)) &&
+        !(bn_turn_take(setup->draft, &turn, error) && bn_draft_recover(setup->draft, error)))
+        return NULL;
+    if (!check_paths(setup, error))
         return NULL;
 
     g_autoptr(BnPlan) plan =

@@ -2,7 +2,8 @@
  * Giving a draft's changes to the host, and taking them back. docs/apply.md has the rules.
  *
  * Either may be killed at any point, or meet a full disk: nothing is lost on either side, and the
- * same call again finishes. Each needs a draft that was opened with BN_DRAFT_WRITE.
+ * same call again finishes. Each needs a draft that was opened with BN_DRAFT_WRITE, but for a dry
+ * run of apply, and waits for its turn.
  */
 #pragma once
 

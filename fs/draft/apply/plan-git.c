@@ -125,19 +125,22 @@ static int add_repacked(BnPlanner *planner, const BnItem *file, GHashTable *from
 static bool needs_rescue(const BnChange *same, BnGitRole role, const char *name)
 {
     return role == BN_GIT_OBJECT && !same->old.st.st_mode &&
-           !g_str_has_prefix(name, "objects/pack/");
+           !g_str_has_prefix(name, "objects/pack/") && !g_str_has_prefix(name, "reftable/");
 }
 
-/* Refs count even if unchanged, since a loose one and packed-refs are read together. */
+/* Refs and the index count even if unchanged, since they are read together. */
 static int add_touched(BnPlanner *planner, const BnChange *same)
 {
     const char *name = NULL;
-    BnGitRole role = bn_git_role(planner->host, same->path, &name);
+    BnGitRole role = bn_git_role_among(planner->roles, planner->host, same->path, &name);
     BnItem *item;
 
-    if (role != BN_GIT_PACKED_REFS && role != BN_GIT_REF && !needs_rescue(same, role, name))
+    bool taken = role == BN_GIT_PACKED_REFS || role == BN_GIT_REF || role == BN_GIT_INDEX ||
+                 (name && g_str_has_prefix(name, "reftable/"));
+    if (!taken && !needs_rescue(same, role, name))
         return 0;
     int result = bn_planner_add(planner, same->path, &item);
+    item->unchanged = taken;
     item->base = g_strdup(same->base);
     item->change = same;
     item->new_mode = same->new.st.st_mode;
@@ -213,6 +216,8 @@ static int judge_ref(BnPlanner *planner, BnItem *item)
     const char *base = bn_note_ref_value(item->base);
     if (!base)
         base = value_in(packed->base, name_of(item));
+    item->base_ref = g_strdup(base);
+    item->new_ref = g_strdup(ours);
     if (g_str_equal(ours, base) || g_str_equal(ours, item->host_ref))
         item->fate = BN_FATE_NEEDLESS;
     else if (!g_str_equal(item->host_ref, base))
@@ -268,6 +273,13 @@ static int judge_file(BnPlanner *planner, BnItem *item, bool host_changed)
 {
     bool needless = false;
 
+    /* The draft has only kept out what the host made after it took the checkout. */
+    bool kept_out = !item->new_mode && !item->base &&
+                    (item->role == BN_GIT_INDEX || g_str_has_suffix(item->path, "_HEAD"));
+    if (item->unchanged || kept_out) {
+        item->fate = BN_FATE_NEEDLESS;
+        return 0;
+    }
     switch (item->role) {
     case BN_GIT_PRIVATE:
     case BN_GIT_PACKED_REFS:
@@ -411,21 +423,34 @@ void bn_planner_block_nested_refs(BnPlanner *planner)
         block_nested(planner, git_dir, ((BnPacked *)packed)->host);
 }
 
-/* The draft's refs make sense only beside its packed-refs, so they stay or go together. */
+static bool is_of_checkout(const BnItem *item)
+{
+    return item->unchanged || item->role == BN_GIT_INDEX || item->role == BN_GIT_REF ||
+           item->role == BN_GIT_REFTABLE;
+}
+
+/*
+ * The draft's refs make sense only beside its packed-refs, and its index only beside its HEAD, so
+ * they stay or go together.
+ */
 void bn_planner_keep_refs(BnPlanner *planner)
 {
     const GPtrArray *items = planner->part->items;
+    bool any_stays = false;
 
     for (guint i = 0; i < items->len; i++) {
         const BnItem *item = items->pdata[i];
         BnItem *packed = item->role == BN_GIT_REF ? sibling(planner, item, "packed-refs") : NULL;
-        if (packed && (item->fate == BN_FATE_HELD || item->fate == BN_FATE_LEFT))
+        bool stays =
+            is_of_checkout(item) && (item->fate == BN_FATE_HELD || item->fate == BN_FATE_LEFT);
+        any_stays |= stays;
+        if (packed && stays)
             packed->stays = true;
     }
     for (guint i = 0; i < items->len; i++) {
         BnItem *item = items->pdata[i];
         const BnItem *packed =
             item->role == BN_GIT_REF ? sibling(planner, item, "packed-refs") : NULL;
-        item->stays |= packed && packed->stays;
+        item->stays |= (packed && packed->stays) || (item->unchanged && any_stays);
     }
 }

@@ -1,105 +1,13 @@
+#include "fs/draft/apply/plan.h"
+
 #include <string.h>
 
 #include "fs/base/error.h"
 #include "fs/base/path.h"
 #include "fs/draft/apply/planner.h"
+#include "fs/draft/apply/repos.h"
 #include "fs/draft/note.h"
 #include "fs/draft/protected.h"
-
-static void item_free(void *data)
-{
-    BnItem *item = data;
-
-    g_free(item->path);
-    g_free(item->detail);
-    g_free(item->git_dir);
-    g_free(item->base);
-    g_free(item->host_ref);
-    g_clear_pointer(&item->content, g_bytes_unref);
-    g_free(item);
-}
-
-BnPlan *bn_plan_new_empty(void)
-{
-    BnPlan *plan = g_new(BnPlan, 1);
-
-    plan->items = g_ptr_array_new_with_free_func(item_free);
-    plan->changes = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
-    return plan;
-}
-
-void bn_plan_free(BnPlan *plan)
-{
-    if (!plan)
-        return;
-    g_clear_pointer(&plan->items, g_ptr_array_unref);
-    g_clear_pointer(&plan->changes, g_ptr_array_unref);
-    g_free(plan);
-}
-
-BnItem *bn_plan_add(BnPlan *plan, const BnLayer *layer, const char *path)
-{
-    BnItem *item = g_new0(BnItem, 1);
-
-    item->layer = layer;
-    item->path = g_strdup(path);
-    g_ptr_array_add(plan->items, item);
-    return item;
-}
-
-unsigned bn_plan_count(const BnPlan *plan, BnFate fate)
-{
-    unsigned count = 0;
-
-    for (guint i = 0; i < plan->items->len; i++)
-        count += ((const BnItem *)plan->items->pdata[i])->fate == fate;
-    return count;
-}
-
-void bn_item_set_fate(BnItem *item, BnFate fate, const char *reason, char *detail)
-{
-    item->fate = fate;
-    item->reason = reason;
-    g_free(item->detail);
-    item->detail = detail;
-}
-
-char bn_item_status(const BnItem *item)
-{
-    mode_t old = item->host_ref && *item->host_ref ? S_IFREG : item->old.st.st_mode;
-
-    if (!old || !item->new_mode)
-        return item->new_mode ? 'A' : 'D';
-    return (old ^ item->new_mode) & S_IFMT ? 'T' : 'M';
-}
-
-char *bn_item_shown_path(const BnItem *item)
-{
-    return bn_path_join(*item->layer->name ? bn_root_path(item->layer->host) : "", item->path);
-}
-
-int bn_planner_add(BnPlanner *planner, const char *path, BnItem **out)
-{
-    BnItem *item = bn_plan_add(planner->part, planner->layer, path);
-    const char *name = NULL;
-
-    planner->at = item->path;
-    g_hash_table_insert(planner->by_path, item->path, item);
-    item->role = bn_git_role(planner->host, path, &name);
-    item->git_dir = name ? bn_git_dir(path, name) : NULL;
-    *out = item;
-    return bn_store_probe(planner->host, path, &item->old);
-}
-
-void bn_planner_conflict(const BnPlanner *planner, BnItem *item, bool forceable)
-{
-    const char *reason = !item->old.st.st_mode ? "deleted" : item->base ? "changed" : "created";
-
-    if (forceable && planner->choice->force)
-        return;
-    item->forceable = forceable;
-    bn_item_set_fate(item, BN_FATE_CONFLICT, reason, g_strdup_printf("the host has %s it", reason));
-}
 
 static int add_change(BnPlanner *planner, const BnChange *change)
 {
@@ -152,6 +60,10 @@ static void choose(const BnPlanner *planner)
         BnItem *item = items->pdata[i];
         bool is_dir = S_ISDIR(item->new_mode ? item->new_mode : item->old.st.st_mode);
         item->fate = is_chosen(planner, item) ? BN_FATE_APPLY : BN_FATE_LEFT;
+        if (item->fate == BN_FATE_LEFT && item->unchanged) {
+            item->fate = BN_FATE_NEEDLESS;
+            item->stays = true;
+        }
         item->allowed = allow && bn_rules_match(allow, item->path, is_dir);
     }
     for (guint i = items->len; i-- > 0;) {
@@ -187,6 +99,11 @@ static int judge(BnPlanner *planner, BnItem *item)
     int result = item->change && item->stays ? compare_with_host(planner, item, &host_changed) : 0;
 
     planner->at = item->path;
+    if (item->change && item->change->unreadable) {
+        bn_item_set_fate(item, BN_FATE_CONFLICT, "unreadable",
+                         g_strdup("the host's directory cannot be read, so it cannot be moved"));
+        return 0;
+    }
     if (result > 0 && !item->change->seeded) {
         item->fate = BN_FATE_NEEDLESS;
         return 0;
@@ -211,13 +128,6 @@ static bool goes_ahead(const BnItem *item)
 static void hold_with(BnItem *item, const BnItem *other)
 {
     bn_item_set_fate(item, BN_FATE_HELD, other->reason, g_strdup(other->detail));
-}
-
-void bn_item_block(BnItem *item, const char *by)
-{
-    item->forceable = false;
-    bn_item_set_fate(item, BN_FATE_CONFLICT, "blocked",
-                     g_strdup_printf("the host's %s is in the way", by));
 }
 
 /* Nothing comes or goes in a directory whose own coming or going is held. */
@@ -308,8 +218,7 @@ static void find_links(BnPlanner *planner, const GPtrArray *touched)
 
     for (guint i = 0; i < touched->len; i++) {
         BnChange *same = touched->pdata[i];
-        if (same->new.st.st_nlink > 1 && S_ISREG(same->old.st.st_mode) && !same->conflict &&
-            !same->seeded)
+        if (same->new.st.st_nlink > 1 && same->old.st.st_mode && !same->conflict && !same->seeded)
             g_hash_table_insert(by_inode, &same->new.id.ino, same);
     }
     for (guint i = 0; i < items->len; i++) {
@@ -348,11 +257,14 @@ static int plan_layer(BnPlanner *planner, const GPtrArray *changes, const GPtrAr
     find_links(planner, touched);
     bn_planner_hold_repositories(planner);
     follow_parents(planner);
+    bn_planner_hold_half_renames(planner);
     bn_planner_hold_renames(planner);
     follow_children(planner);
     bn_planner_block_nested_refs(planner);
     bn_planner_keep_refs(planner);
     result = provide_parents(planner);
+    if (result == 0)
+        result = bn_planner_refuse_orphans(planner);
     g_ptr_array_sort(items, compare_items);
     return result;
 }
@@ -390,7 +302,9 @@ static bool add_layer(BnPlan *plan, const BnWorkspace *workspace, const BnSettin
     g_autoptr(BnGate) draft_gate = gate_of(workspace, settings, &planner, layer->store);
     g_autoptr(GHashTable) by_path = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(BnPlan) part = bn_plan_new_empty();
+    g_autoptr(GHashTable) roles = bn_git_roles_new();
     planner.host = host;
+    planner.roles = roles;
     planner.host_gate = host_gate;
     planner.draft_gate = draft_gate;
     planner.by_path = by_path;
@@ -409,7 +323,7 @@ BnPlan *bn_plan_new(const BnWorkspace *workspace, const BnSettings *settings, co
 {
     const GPtrArray *layers = bn_draft_layers(draft);
     g_autoptr(BnPlan) plan = bn_plan_new_empty();
-    g_autoptr(GPtrArray) protected = bn_draft_protected(draft, error);
+    g_autoptr(GPtrArray) protected = bn_draft_protected(bn_draft_dir(draft), error);
     const BnChoice all = {0};
     /* What a mount may let through is held all the same. */
     BnSettings strict = *settings;
@@ -428,5 +342,6 @@ BnPlan *bn_plan_new(const BnWorkspace *workspace, const BnSettings *settings, co
         if (!add_layer(plan, workspace, &strict, planner, error))
             return NULL;
     }
+    bn_plan_check_repositories(plan, choice && choice->force);
     return g_steal_pointer(&plan);
 }

@@ -1,7 +1,7 @@
 /* Inside fs/draft: the making of one layer's part of a plan. */
 #pragma once
 
-#include "fs/draft/apply/plan.h"
+#include "fs/draft/apply/items.h"
 #include "fs/gate/setup.h"
 
 /* The packed refs of one repository, from name to value. */
@@ -22,6 +22,7 @@ typedef struct {
     BnGate *draft_gate;
     BnPlan *part;        /* this layer's items */
     GHashTable *by_path; /* the same */
+    GHashTable *roles;   /* for bn_git_role_among() */
     GHashTable *packed;  /* BnPacked by the repository's directory; NULL until one is needed */
     const char *at;      /* the path being looked at, for an error */
 } BnPlanner;
@@ -30,9 +31,6 @@ typedef struct {
 int bn_planner_add(BnPlanner *planner, const char *path, BnItem **out);
 /* Says what the host has done, unless the choice is to force it and that may be. */
 void bn_planner_conflict(const BnPlanner *planner, BnItem *item, bool forceable);
-
-/* A conflict that nothing forces: the host's `by` is in the way. */
-void bn_item_block(BnItem *item, const char *by);
 
 /* plan-git.c */
 
@@ -54,3 +52,10 @@ void bn_planner_hold_renames(BnPlanner *planner);
 /* Whether a hard link to the host's file would give no way round a rule. Holds one that is refused.
  */
 bool bn_planner_may_link(BnPlanner *planner, BnItem *item, const BnChange *unchanged);
+
+/* plan-renames.c */
+
+/* Holds the old name of a file whose new one was not asked for. */
+void bn_planner_hold_half_renames(BnPlanner *planner);
+/* Makes a conflict of each rename whose content the host has taken away. */
+int bn_planner_refuse_orphans(BnPlanner *planner);

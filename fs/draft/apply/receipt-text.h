@@ -1,7 +1,7 @@
 /* A receipt as the text that docs/draft-format.md describes. Nothing here looks at a filesystem. */
 #pragma once
 
-#include "fs/draft/apply/receipt.h"
+#include "fs/draft/apply/steps.h"
 
 GString *bn_receipt_format(const BnReceipt *receipt);
 

@@ -6,66 +6,8 @@
 #include "fs/draft/apply/receipt-text.h"
 
 #define STEPS "steps"
-
-static void step_free(void *data)
-{
-    BnStep *step = data;
-
-    g_free(step->path);
-    g_free(step->git_dir);
-    g_free(step->old_note);
-    g_free(step->new_note);
-    g_free(step->base);
-    g_free(step);
-}
-
-static void temporary_free(void *data)
-{
-    BnTemporary *temporary = data;
-
-    g_free(temporary->path);
-    g_free(temporary->lock);
-    g_free(temporary);
-}
-
-BnReceipt *bn_receipt_new(void)
-{
-    BnReceipt *receipt = g_new0(BnReceipt, 1);
-
-    receipt->steps = g_ptr_array_new_with_free_func(step_free);
-    receipt->temporaries = g_ptr_array_new_with_free_func(temporary_free);
-    return receipt;
-}
-
-void bn_receipt_free(BnReceipt *receipt)
-{
-    if (!receipt)
-        return;
-    g_ptr_array_unref(receipt->steps);
-    g_ptr_array_unref(receipt->temporaries);
-    g_clear_pointer(&receipt->dir, bn_root_unref);
-    g_free(receipt);
-}
-
-BnStep *bn_receipt_add_step(BnReceipt *receipt, const BnLayer *layer, const char *path)
-{
-    BnStep *step = g_new0(BnStep, 1);
-
-    step->layer = layer;
-    step->path = g_strdup(path);
-    g_ptr_array_add(receipt->steps, step);
-    return step;
-}
-
-BnTemporary *bn_receipt_add_temporary(BnReceipt *receipt, const BnLayer *layer, const char *path)
-{
-    BnTemporary *temporary = g_new0(BnTemporary, 1);
-
-    temporary->layer = layer;
-    temporary->path = g_strdup(path);
-    g_ptr_array_add(receipt->temporaries, temporary);
-    return temporary;
-}
+/* Holds the receipts beneath the done one, numbered from the oldest. */
+#define EARLIER "earlier"
 
 static bool load(BnReceipt *receipt, const BnDraft *draft, GBytes *bytes, GError **error)
 {
@@ -157,12 +99,78 @@ int bn_receipt_prune(const BnReceipt *receipt)
     return result;
 }
 
+/* The number of the latest receipt in EARLIER, or 0. */
+static int count_earlier(BnRoot *parent, uint64_t *last)
+{
+    g_autoptr(GPtrArray) entries = NULL;
+    int result = bn_root_list(parent, EARLIER, &entries);
+
+    *last = 0;
+    for (guint i = 0; result == 0 && i < entries->len; i++)
+        *last = MAX(*last, g_ascii_strtoull(((BnEntry *)entries->pdata[i])->name, NULL, 10));
+    return result == -ENOENT ? 0 : result;
+}
+
+/* Returns 1 if there is a done receipt. What a crash has left of one is removed. */
+static int has_done(BnRoot *parent)
+{
+    BnStat stat;
+    int result = bn_root_stat(parent, BN_RECEIPT_DONE "/" STEPS, &stat);
+
+    if (result == -ENOENT)
+        return bn_root_remove_tree(parent, BN_RECEIPT_DONE);
+    return result < 0 ? result : 1;
+}
+
+static int push_done(BnRoot *parent)
+{
+    uint64_t last;
+    int result = has_done(parent);
+
+    if (result <= 0)
+        return result;
+    result = count_earlier(parent, &last);
+    if (result == 0)
+        result = bn_root_make_dirs(parent, EARLIER, S_IRWXU);
+    g_autofree char *name = g_strdup_printf(EARLIER "/%" G_GUINT64_FORMAT, last + 1);
+    if (result == 0)
+        result = bn_root_rename(parent, BN_RECEIPT_DONE, parent, name, 0);
+    return result < 0 ? result : bn_root_sync(parent, EARLIER);
+}
+
 int bn_receipt_close(const BnReceipt *receipt)
 {
-    int result = remove_named(receipt->parent, BN_RECEIPT_DONE);
+    int result = push_done(receipt->parent);
 
     if (result == 0)
         result =
             bn_root_rename(receipt->parent, receipt->name, receipt->parent, BN_RECEIPT_DONE, 0);
     return result < 0 ? result : bn_root_sync(receipt->parent, "");
+}
+
+static int pop_done(BnRoot *parent)
+{
+    uint64_t last;
+    int result = has_done(parent);
+
+    if (result != 0)
+        return MIN(result, 0);
+    result = count_earlier(parent, &last);
+    g_autofree char *name = g_strdup_printf(EARLIER "/%" G_GUINT64_FORMAT, last);
+    return result < 0 || last == 0 ? result
+                                   : bn_root_rename(parent, name, parent, BN_RECEIPT_DONE, 0);
+}
+
+bool bn_receipt_open_last(const BnDraft *draft, BnReceipt **out, GError **error)
+{
+    if (!bn_receipt_open(draft, BN_RECEIPT_OPEN, false, out, error))
+        return false;
+    if (*out)
+        return true;
+
+    int result = pop_done(bn_draft_dir(draft));
+    if (result < 0)
+        return bn_fail_errno(error, result, "cannot write to %s",
+                             bn_root_path(bn_draft_dir(draft)));
+    return bn_receipt_open(draft, BN_RECEIPT_DONE, false, out, error);
 }

@@ -142,6 +142,20 @@ bool bn_receipt_recover(BnReceipt *receipt, GError **error)
            bn_fail_errno(error, result, "cannot write to %s", bn_root_path(receipt->dir));
 }
 
+bool bn_draft_abandon_undo(const BnDraft *draft, GError **error)
+{
+    g_autoptr(BnReceipt) receipt = NULL;
+
+    if (!bn_receipt_open(draft, BN_RECEIPT_DONE, false, &receipt, error))
+        return false;
+    if (!receipt || !receipt->undoing)
+        return true;
+    receipt->undoing = false;
+    for (guint i = 0; i < receipt->steps->len; i++)
+        ((BnStep *)receipt->steps->pdata[i])->pending = true;
+    return bn_receipt_recover(receipt, error);
+}
+
 bool bn_draft_recover(const BnDraft *draft, GError **error)
 {
     const char *const names[] = {BN_RECEIPT_OPEN, BN_RECEIPT_DONE};

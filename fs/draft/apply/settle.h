@@ -1,7 +1,7 @@
 /* Inside fs/draft: what apply and undo share, before and after the host changes. */
 #pragma once
 
-#include "fs/draft/apply/plan.h"
+#include "fs/draft/apply/items.h"
 #include "fs/draft/apply/transfer.h"
 
 /*
@@ -31,3 +31,5 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(BnSighting, bn_sighting_clear)
 bool bn_receipt_recover(BnReceipt *receipt, GError **error);
 /* The same for whichever receipts the draft has. */
 bool bn_draft_recover(const BnDraft *draft, GError **error);
+/* Before a new apply: what an undo that stopped has left standing counts as applied again. */
+bool bn_draft_abandon_undo(const BnDraft *draft, GError **error);

@@ -4,8 +4,13 @@
 #include "fs/base/path.h"
 #include "fs/base/times.h"
 #include "fs/draft/apply/apply.h"
+#include "fs/draft/apply/others.h"
+#include "fs/draft/apply/repos.h"
 #include "fs/draft/apply/settle.h"
+#include "fs/draft/apply/turn.h"
+#include "fs/draft/checkout-update.h"
 #include "fs/draft/note.h"
+#include "fs/draft/renames.h"
 #include "fs/repo/refs.h"
 #include "fs/root/copy.h"
 
@@ -13,7 +18,8 @@ typedef struct {
     BnReceipt *receipt;
     GPtrArray *steps;    /* BnStep, one a path: its first old side and its last new one */
     GHashTable *by_path; /* the same, by bn_layer_key() */
-    BnPlan *plan;        /* an item for each step, in the same order */
+    BnOthers *others;
+    BnPlan *plan; /* an item for each step, in the same order */
 } Undo;
 
 static const BnStep *step_at(const Undo *undo, const BnLayer *layer, const char *path)
@@ -97,6 +103,10 @@ static int check_surroundings(const Undo *undo, const BnStep *step, BnItem *item
     g_autoptr(GPtrArray) entries = NULL;
     BnStat stat;
 
+    const char *renamer = item->new_mode ? NULL : bn_others_renamer(undo->others, item);
+    if (renamer)
+        refuse(item, "needed",
+               g_strdup_printf("the draft %s shows it under another name", renamer));
     if (item->new_mode && !step_at(undo, step->layer, parent) &&
         (bn_root_stat(step->layer->host, parent, &stat) < 0 || !S_ISDIR(stat.st.st_mode)))
         refuse(item, "blocked", g_strdup_printf("the host has removed the directory %s", parent));
@@ -121,6 +131,7 @@ static int plan_ref(const BnStep *step, const BnSighting *now, BnItem *item)
     g_autofree char *packed = NULL;
 
     item->host_ref = g_strdup(bn_note_ref_value(now->note));
+    item->new_ref = g_strdup(value);
     if (S_ISREG(step->old_mode) || !value || !*value)
         return 0;
     int result = bn_note_take(host, host, step->path, NULL, &packed);
@@ -246,6 +257,8 @@ static bool carry_out(const Undo *undo, const BnApplySetup *setup, GError **erro
         bn_add_advice(error, "Nothing is lost; see to that and run undo again.");
         return false;
     }
+    for (guint i = 0; i < bn_draft_layers(setup->draft)->len; i++)
+        bn_checkouts_update(((BnLayer *)bn_draft_layers(setup->draft)->pdata[i])->store);
     int result = bn_receipt_remove(receipt);
     return result == 0 ||
            bn_fail_errno(error, result, "cannot remove %s", bn_root_path(receipt->dir));
@@ -253,31 +266,38 @@ static bool carry_out(const Undo *undo, const BnApplySetup *setup, GError **erro
 
 static bool open_last_receipt(const BnDraft *draft, BnReceipt **receipt, GError **error)
 {
-    if (!bn_draft_recover(draft, error) ||
-        !bn_receipt_open(draft, BN_RECEIPT_OPEN, false, receipt, error) ||
-        (!*receipt && !bn_receipt_open(draft, BN_RECEIPT_DONE, false, receipt, error)))
+    if (!bn_draft_recover(draft, error) || !bn_receipt_open_last(draft, receipt, error))
         return false;
     return *receipt ||
            bn_fail(error,
-                   "there is nothing to undo: the draft %s has not been applied, or its "
-                   "last apply has been undone.",
+                   "there is nothing to undo: the draft %s has not been applied, or all its "
+                   "applies have been undone.",
                    bn_draft_name(draft));
 }
 
 BnPlan *bn_draft_undo(const BnApplySetup *setup, GError **error)
 {
     g_autoptr(BnReceipt) receipt = NULL;
+    g_auto(BnHandle) turn = BN_NO_HANDLE;
 
-    if (!open_last_receipt(setup->draft, &receipt, error))
+    if (!bn_turn_take(setup->draft, &turn, error) ||
+        !open_last_receipt(setup->draft, &receipt, error) ||
+        !bn_draft_check_renames(setup->draft, error))
+        return NULL;
+
+    g_autoptr(BnOthers) others = bn_others_find(setup->draft, error);
+    if (!others)
         return NULL;
 
     g_autoptr(GPtrArray) steps = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GHashTable) by_path = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(BnPlan) plan = bn_plan_new_empty();
-    Undo undo = {.receipt = receipt, .steps = steps, .by_path = by_path, .plan = plan};
+    Undo undo = {
+        .receipt = receipt, .steps = steps, .by_path = by_path, .others = others, .plan = plan};
     fold_steps(&undo);
 
-    bool keep_objects = repositories_were_used(&undo);
+    bool keep_objects =
+        bn_others_were_used(others, receipt->begun) || repositories_were_used(&undo);
     for (guint i = 0; i < steps->len; i++) {
         const BnStep *step = steps->pdata[i];
         int result = plan_step(&undo, step, keep_objects);
@@ -286,6 +306,7 @@ BnPlan *bn_draft_undo(const BnApplySetup *setup, GError **error)
             return NULL;
         }
     }
+    bn_plan_check_repositories(plan, false);
     if (setup->dry_run || bn_plan_count(plan, BN_FATE_CONFLICT) > 0 ||
         carry_out(&undo, setup, error))
         return g_steal_pointer(&plan);

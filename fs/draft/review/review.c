@@ -46,6 +46,7 @@ void bn_review_free(BnReview *review)
     g_ptr_array_unref(review->shown);
     g_ptr_array_unref(review->sums);
     g_ptr_array_unref(review->items);
+    g_ptr_array_unref(review->histories);
     bn_plan_free(review->plan);
     g_free(review);
 }
@@ -262,6 +263,7 @@ BnReview *bn_review_new(const BnReviewSetup *setup, GError **error)
     *review = (BnReview){
         .shown = g_ptr_array_new(),
         .sums = g_ptr_array_new_with_free_func(sum_free),
+        .histories = setup->path_count == 0 ? bn_review_histories(plan) : g_ptr_array_new(),
         .store = bn_draft_store(setup->draft),
         .items = g_ptr_array_new_with_free_func(entry_free),
         .plan = plan,

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "fs/draft/apply/plan.h"
+#include "fs/draft/review/history.h"
 #include "fs/draft/review/patch.h"
 
 typedef struct BnReviewItem BnReviewItem;
@@ -38,8 +39,9 @@ typedef struct {
 } BnReviewSum;
 
 typedef struct {
-    GPtrArray *shown; /* BnReviewItem, by path */
-    GPtrArray *sums;  /* BnReviewSum, by path */
+    GPtrArray *shown;     /* BnReviewItem, by path */
+    GPtrArray *sums;      /* BnReviewSum, by path */
+    GPtrArray *histories; /* BnReviewHistory; none if paths were named */
 
     /* Private. */
     BnStore *store;

@@ -2,6 +2,7 @@
 
 #include "fs/base/error.h"
 #include "fs/draft/protected.h"
+#include "fs/draft/renames.h"
 #include "fs/draft/seed/list.h"
 #include "fs/draft/seed/seed.h"
 
@@ -49,7 +50,9 @@ BnBacking bn_draft_prepare(const BnWorkspace *workspace, const BnSettings *setti
     BnDraft *draft = bn_draft_open_seeded(workspace, name, settings, &outcome, error);
 
     *seed_refused = outcome.refused;
-    if (draft && !settings->throwaway && !bn_draft_remember_protected(draft, settings, error))
+    if (draft && !settings->throwaway &&
+        !(bn_draft_check_renames(draft, error) &&
+          bn_draft_remember_rules(bn_draft_dir(draft), name, settings, error)))
         g_clear_pointer(&draft, bn_draft_free);
     if (draft && settings->throwaway)
         bn_draft_doom(draft);

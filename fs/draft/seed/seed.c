@@ -117,7 +117,13 @@ static bool import(BnDraft *draft, const BnWorkspace *workspace, const BnSetting
                         : !add_from_host(staging, workspace, seed, error))
             return false;
     }
-    if (!bn_staging_commit(staging, error))
+    /* A throwaway draft does not outlast a crash, so it need not wait for the disk. */
+    bool durable = *bn_draft_name(draft) != '.';
+    int result = durable ? bn_draft_sync_label(draft) : 0;
+    if (result < 0)
+        return bn_fail_errno(error, result, "cannot write to %s",
+                             bn_root_path(bn_draft_dir(draft)));
+    if (!bn_staging_commit(staging, durable, error))
         return false;
 
     outcome->files = bn_staging_files(staging)->len;
@@ -160,8 +166,8 @@ BnDraft *bn_draft_open_seeded(const BnWorkspace *workspace, const char *name,
     if (!seeds || (original && !fork_draft(workspace, original, name, &cause)))
         return refuse(outcome, cause, error);
 
-    BnDraftFlags flags =
-        BN_DRAFT_WRITE | (original ? 0 : BN_DRAFT_CREATE) | (settings->empty ? BN_DRAFT_EMPTY : 0);
+    BnDraftFlags flags = BN_DRAFT_WRITE | BN_DRAFT_SERVE | (original ? 0 : BN_DRAFT_CREATE) |
+                         (settings->empty ? BN_DRAFT_EMPTY : 0);
     BnDraft *draft = bn_draft_open(workspace, name, flags, settings->quota, error);
     if (!draft || seeds->len == 0 || import(draft, workspace, settings, seeds, outcome, &cause))
         return draft;

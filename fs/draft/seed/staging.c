@@ -360,13 +360,13 @@ static int finish_dirs(BnStaging *staging)
     return result;
 }
 
-bool bn_staging_commit(BnStaging *staging, GError **error)
+bool bn_staging_commit(BnStaging *staging, bool durable, GError **error)
 {
     int result = finish_dirs(staging);
 
     if (result == 0) {
         g_clear_pointer(&staging->root, bn_root_unref);
-        result = bn_overlay_seed_commit(staging->overlay);
+        result = bn_overlay_seed_commit(staging->overlay, durable);
     }
     if (result == -ENOSPC)
         return bn_fail(error,

@@ -21,7 +21,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(BnStaging, bn_staging_free)
 /* Copies the source to `to`; with `into`, a source that is a file goes into that directory. */
 bool bn_staging_add(BnStaging *staging, const BnSeedSource *source, const char *to, bool into,
                     GError **error);
-bool bn_staging_commit(BnStaging *staging, GError **error);
+bool bn_staging_commit(BnStaging *staging, bool durable, GError **error);
 
 /* The view's paths of the files that were copied; borrowed. */
 const GPtrArray *bn_staging_files(const BnStaging *staging);

@@ -3,6 +3,7 @@
 
 #include "fs/base/path.h"
 #include "fs/base/times.h"
+#include "fs/store/overlay/marks.h"
 #include "fs/store/overlay/private.h"
 
 void bn_memo_clear(BnMemo *memo)
@@ -52,10 +53,12 @@ int bn_edit_cover(BnEdit *edit, const BnLookup *place, BnMemo *memo)
     /* The first note stands. */
     if (known && known->covered)
         return 0;
-    int result =
-        known ? 0
-              : bn_memo_take(edit->overlay, place->source, place->file ? NULL : &place->stat, memo);
-    record.note = known ? known->note : memo->note;
+    /* Through another name, the overlay has long had a copy of the file as it was then. */
+    const char *original = bn_marked_original(edit->overlay, place->file);
+    int result = known || original ? 0
+                                   : bn_memo_take(edit->overlay, place->source,
+                                                  place->file ? NULL : &place->stat, memo);
+    record.note = known ? known->note : original ? original : memo->note;
     bn_edit_add(edit, record);
     return result;
 }
@@ -173,6 +176,8 @@ static void edit_file(BnEdit *edit, const Copy *copy, const BnLookup *place, con
         tally.flags = tally.links = 0;
         bn_edit_add(edit, tally);
     }
+    if (copy->node.number && node.links > 0 && copy->memo.note)
+        bn_mark_original(edit, node.number, copy->memo.note);
     bn_edit_add(edit, node);
     bn_edit_name(edit, place->parent, name, node.number, bn_lookup_covers(place));
 }

@@ -156,7 +156,9 @@ int bn_overlay_open_file(BnStore *store, const char *path, BnAccess access, cons
         return -EROFS;
     int result = open_as_it_is(overlay, path, access, expect, &file);
     if (result == -EAGAIN) {
-        result = bn_overlay_copy_up(overlay, path, expect, !(access & BN_ACCESS_EMPTY));
+        result = access & BN_ACCESS_WRITE ? bn_overlay_announce(overlay, path, BN_NAME_WRITE) : 0;
+        if (result == 0)
+            result = bn_overlay_copy_up(overlay, path, expect, !(access & BN_ACCESS_EMPTY));
         /* The copy is ours, and so the bits for its owner now apply, not those that let us in. */
         if (result == 0)
             result = open_as_it_is(overlay, path, access | BN_ACCESS_AS_OWNER, expect, &file);

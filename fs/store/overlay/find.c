@@ -3,6 +3,7 @@
 
 #include "fs/base/path.h"
 #include "fs/base/times.h"
+#include "fs/store/overlay/marks.h"
 #include "fs/store/overlay/private.h"
 
 /*
@@ -61,6 +62,8 @@ void bn_slot_present(const BnOverlay *overlay, const BnSlot *slot, BnStat *stat)
         if (stat->st.st_gid == getegid())
             stat->st.st_gid = slot->gid;
     }
+    if (!slot->dir && !bn_slot_is_stored(slot))
+        bn_marked_unlinked(overlay, slot, stat);
     stat->st.st_nlink = slot->dir ? 2 + slot->dir->subdirs : slot->names + slot->links;
 }
 
@@ -201,8 +204,10 @@ static int look_at_lower(const BnOverlay *overlay, BnLookup *place, const BnStat
     place->file = identify(overlay, &place->stat);
     if (bn_slot_is_stored(place->file))
         return stat_stored(overlay, place->file, &place->stat);
-    if (place->file)
+    if (place->file) {
         place->stat.st.st_nlink = place->file->links;
+        bn_marked_unlinked(overlay, place->file, &place->stat);
+    }
     return 0;
 }
 

@@ -1,10 +1,12 @@
 /* For diff, apply and undo: where things come from, and cutting them loose from the baseline. */
 #include "fs/base/path.h"
+#include "fs/store/overlay/marks.h"
 #include "fs/store/overlay/private.h"
 
 void bn_origin_clear(BnOrigin *origin)
 {
     g_clear_pointer(&origin->source, g_free);
+    g_clear_pointer(&origin->original, g_free);
     g_clear_pointer(&origin->names, g_ptr_array_unref);
 }
 
@@ -20,6 +22,7 @@ int bn_overlay_origin(BnStore *store, const char *path, BnOrigin *out)
         return result;
     out->own = bn_slot_is_stored(place.slot) || bn_slot_is_stored(place.file);
     out->source = place.backed ? g_strdup(place.source) : NULL;
+    out->original = place.backed ? g_strdup(bn_marked_original(overlay, place.file)) : NULL;
     if (!S_ISDIR(place.stat.st.st_mode))
         return 0;
 
@@ -42,21 +45,19 @@ bool bn_overlay_shows_baseline(BnStore *store, const char *path)
            g_strcmp0(origin.source, path) == 0;
 }
 
-static gboolean has_links(void *origin, void *value, void *unused)
-{
-    const BnSlot *slot = value;
-
-    (void)origin;
-    (void)unused;
-    return bn_slot_is_stored(slot) && slot->links > 0;
-}
-
-bool bn_overlay_has_unseen_links(BnStore *store)
+void bn_overlay_add_unseen_links(BnStore *store, GHashTable *inodes)
 {
     BnOverlay *overlay = bn_overlay_of(store);
     g_autoptr(BnReading) reading = bn_overlay_read(overlay);
+    GHashTableIter origins;
+    void *value;
 
-    return g_hash_table_find(overlay->layout->origins, has_links, NULL) != NULL;
+    g_hash_table_iter_init(&origins, overlay->layout->origins);
+    while (g_hash_table_iter_next(&origins, NULL, &value)) {
+        const BnSlot *slot = value;
+        if (bn_slot_is_stored(slot) && slot->links > 0)
+            g_hash_table_add(inodes, g_memdup2(&slot->origin.ino, sizeof slot->origin.ino));
+    }
 }
 
 char *bn_overlay_note(BnStore *store, const char *path)
@@ -68,7 +69,7 @@ char *bn_overlay_note(BnStore *store, const char *path)
     return note ? g_strdup(note->note) : NULL;
 }
 
-GPtrArray *bn_overlay_noted(BnStore *store, const char *name)
+GPtrArray *bn_overlay_noted(BnStore *store)
 {
     BnOverlay *overlay = bn_overlay_of(store);
     g_autoptr(BnReading) reading = bn_overlay_read(overlay);
@@ -78,10 +79,58 @@ GPtrArray *bn_overlay_noted(BnStore *store, const char *name)
 
     g_hash_table_iter_init(&notes, overlay->layout->notes);
     while (g_hash_table_iter_next(&notes, &path, NULL)) {
-        if (g_str_equal(bn_path_name(path), name))
+        if (*(char *)path != '/')
             g_ptr_array_add(paths, g_strdup(path));
     }
     return paths;
+}
+
+bool bn_overlay_decides(BnStore *store, const char *path)
+{
+    BnOverlay *overlay = bn_overlay_of(store);
+    g_autoptr(BnReading) reading = bn_overlay_read(overlay);
+    g_auto(BnLookup) place = {0};
+
+    return bn_lookup_walk(overlay, path, &place) < 0 || place.name ||
+           g_strcmp0(place.source, path) != 0;
+}
+
+int bn_overlay_release_path(BnStore *store, const char *path)
+{
+    BnOverlay *overlay = bn_overlay_of(store);
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&overlay->changing);
+    g_auto(BnEdit) edit = bn_edit_begin(overlay);
+    g_auto(BnLookup) place = {0};
+    int result = bn_lookup_walk(overlay, path, &place);
+
+    if (result < 0 || (place.slot && place.slot->dir))
+        return result < 0 ? result : -EISDIR;
+    edit.frees = true;
+    if (place.name)
+        bn_edit_name(&edit, place.parent, bn_path_name(path), 0, false);
+    bn_edit_add(&edit, (BnRecord){.kind = BN_RECORD_NOTE, .path = path});
+    return bn_edit_commit(&edit);
+}
+
+int bn_overlay_uncover_dir(BnStore *store, const char *path)
+{
+    BnOverlay *overlay = bn_overlay_of(store);
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&overlay->changing);
+    g_auto(BnEdit) edit = bn_edit_begin(overlay);
+    g_auto(BnLookup) place = {0};
+    int result = bn_lookup_walk(overlay, path, &place);
+
+    if (result < 0 || !place.name || (place.slot && !(place.slot->flags & BN_NODE_OPAQUE)))
+        return result;
+    if (place.slot) {
+        BnRecord node = bn_slot_record(place.slot);
+        node.flags &= ~(uint64_t)BN_NODE_OPAQUE;
+        bn_edit_add(&edit, node);
+    } else {
+        bn_edit_name(&edit, place.parent, bn_path_name(path), 0, false);
+    }
+    edit.frees = true;
+    return bn_edit_commit(&edit);
 }
 
 static int set_note(BnOverlay *overlay, const char *path, const char *note)
@@ -114,6 +163,28 @@ static int cover(BnOverlay *overlay, const char *path)
     return bn_edit_commit(&edit);
 }
 
+/* What cannot be read cannot be copied, so it goes on showing the baseline's, by a node of its own.
+ */
+static int point_to_source(BnOverlay *overlay, const char *path)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&overlay->changing);
+    g_auto(BnEdit) edit = bn_edit_begin(overlay);
+    g_auto(BnLookup) place = {0};
+    int result = bn_lookup_claim(overlay, path, &place);
+
+    if (result < 0 || !place.backed || g_str_equal(place.source, path))
+        return result < 0 ? result : -EACCES;
+
+    BnRecord node = place.slot ? bn_slot_record(place.slot)
+                               : (BnRecord){.kind = BN_RECORD_NODE,
+                                            .number = overlay->next++,
+                                            .mode = place.stat.st.st_mode};
+    node.source = place.source;
+    bn_edit_add(&edit, node);
+    bn_edit_name(&edit, place.parent, bn_path_name(path), node.number, true);
+    return bn_edit_commit(&edit);
+}
+
 int bn_overlay_pin(BnStore *store, const char *path, const char *note)
 {
     BnOverlay *overlay = bn_overlay_of(store);
@@ -122,6 +193,8 @@ int bn_overlay_pin(BnStore *store, const char *path, const char *note)
 
     if (result == 0)
         result = bn_overlay_copy_up(overlay, path, NULL, true);
+    if (result == -EACCES)
+        result = point_to_source(overlay, path);
     if (result == 0 || bn_is_missing(result))
         result = set_note(overlay, path, note);
     return result < 0 || !*path ? result : cover(overlay, path);
@@ -196,14 +269,18 @@ static void rebuild_path(Rebuild *rebuild, const char *path)
         .name = bn_path_name(path),
         .covers = baseline->ops->stat(baseline, path, &lower) == 0,
     };
-    if (!bn_slot_is_stored(place.slot)) {
+    bool points = place.slot && place.slot->source && !bn_slot_is_stored(place.slot);
+    if (!bn_slot_is_stored(place.slot) && !points) {
+        name.covers = true;
         if (place.name && !place.slot)
             play(rebuild, &name, NULL);
         return;
     }
     /* All that differs beneath it, and each of its links, is retained by name or not at all. */
     BnRecord node = bn_slot_record(place.slot);
-    node.source = NULL;
+    if (place.slot->dir && place.source && !g_str_equal(place.source, path))
+        points |= bn_store_is_closed(baseline, place.source);
+    node.source = points ? place.source : NULL;
     node.flags &= ~(uint64_t)BN_NODE_OPAQUE;
     node.links = 0;
     name.number = node.number;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "fs/base/error.h"
+#include "fs/base/times.h"
 #include "fs/store/overlay/private.h"
 
 #define MAGIC "beneath-overlay"
@@ -171,6 +172,15 @@ int bn_journal_sync(BnOverlay *overlay)
     if (result == 0)
         journal->synced = written;
     return result;
+}
+
+uint64_t bn_overlay_last_change(BnStore *store)
+{
+    BnStat stat;
+
+    return bn_root_stat(store->written, BN_OVERLAY_JOURNAL, &stat) == 0
+               ? bn_time_to_ns(stat.st.st_ctim)
+               : 0;
 }
 
 static int append(BnJournal *journal, const GString *line, bool frees)

@@ -76,10 +76,9 @@ static int commit_new(BnOverlay *overlay, const char *path, const BnLookup *plac
     return result < 0 ? result : bn_edit_commit(&edit);
 }
 
-int bn_overlay_make(BnStore *store, const char *path, const BnMake *what, BnStat *stat,
-                    BnFile **out)
+static int make(BnOverlay *overlay, const char *path, const BnMake *what, BnStat *stat,
+                BnFile **out)
 {
-    BnOverlay *overlay = bn_overlay_of(store);
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&overlay->changing);
     g_auto(BnHandle) made = BN_NO_HANDLE;
     g_auto(BnLookup) place = {0};
@@ -111,4 +110,13 @@ int bn_overlay_make(BnStore *store, const char *path, const BnMake *what, BnStat
     if (out && S_ISREG(what->mode))
         *out = bn_overlay_file_new(overlay, path, &new, &made, BN_ACCESS_WRITE);
     return 0;
+}
+
+int bn_overlay_make(BnStore *store, const char *path, const BnMake *what, BnStat *stat,
+                    BnFile **out)
+{
+    BnOverlay *overlay = bn_overlay_of(store);
+    int result = S_ISDIR(what->mode) ? 0 : bn_overlay_announce(overlay, path, BN_NAME_WRITE);
+
+    return result < 0 ? result : make(overlay, path, what, stat, out);
 }

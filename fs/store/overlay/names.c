@@ -4,6 +4,7 @@
 
 #include "fs/base/path.h"
 #include "fs/base/times.h"
+#include "fs/store/overlay/marks.h"
 #include "fs/store/overlay/private.h"
 
 int bn_lookup_claim(BnOverlay *overlay, const char *path, BnLookup *out)
@@ -152,12 +153,24 @@ static int check_removable(const BnOverlay *overlay, const BnLookup *place, bool
 static int edit_loss(BnEdit *edit, const BnLookup *place)
 {
     g_auto(BnMemo) memo = {0};
+    bool stored = bn_slot_is_stored(place->file);
 
+    if (stored && place->stat.st.st_nlink > 1)
+        touch_ctime(edit->overlay, place->file->number);
     if (!place->backed)
         return 0;
+    /*
+     * The host has edited a file at a name that the draft had already given up. No note matches
+     * this one, so the loss of that edit is a conflict.
+     */
+    if (!stored && !S_ISDIR(place->stat.st.st_mode) &&
+        bn_changed_since_renamed(edit->overlay, place))
+        memo = (BnMemo){g_strdup(place->source), g_strdup("edited")};
     if (place->file) {
         BnRecord node = bn_slot_record(place->file);
         node.links--;
+        if (!stored)
+            bn_mark_unlinked(edit, node.number);
         bn_edit_add(edit, node);
     } else if (!S_ISDIR(place->stat.st.st_mode) && place->stat.st.st_nlink > 1) {
         const BnRecord tally = {
@@ -169,6 +182,7 @@ static int edit_loss(BnEdit *edit, const BnLookup *place)
             .links = place->stat.st.st_nlink - 1,
         };
         bn_edit_add(edit, tally);
+        bn_mark_unlinked(edit, tally.number);
     }
     return bn_edit_cover(edit, place, &memo);
 }
@@ -176,11 +190,15 @@ static int edit_loss(BnEdit *edit, const BnLookup *place)
 int bn_overlay_remove(BnStore *store, const char *path, bool is_dir)
 {
     BnOverlay *overlay = bn_overlay_of(store);
+    int result = is_dir ? 0 : bn_overlay_announce(overlay, path, BN_NAME_REMOVE);
+
+    if (result < 0)
+        return result;
+
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&overlay->changing);
     g_auto(BnEdit) edit = bn_edit_begin(overlay);
     g_auto(BnLookup) place = {0};
-    int result = bn_lookup_claim(overlay, path, &place);
-
+    result = bn_lookup_claim(overlay, path, &place);
     if (result == 0)
         result = place.found ? check_removable(overlay, &place, is_dir) : -ENOENT;
     if (result == 0)
@@ -188,8 +206,6 @@ int bn_overlay_remove(BnStore *store, const char *path, bool is_dir)
     if (result < 0)
         return result;
 
-    if (bn_slot_is_stored(place.file) && place.stat.st.st_nlink > 1)
-        touch_ctime(overlay, place.file->number);
     edit.frees = true;
     bn_edit_name(&edit, place.parent, bn_path_name(path), 0, bn_lookup_covers(&place));
     touch_dir(&edit, place.parent);
@@ -208,12 +224,14 @@ static uint64_t edit_move(BnEdit *edit, const BnLookup *from, const BnLookup *to
     else
         return from->slot->number;
 
-    if (from->backed)
+    if (from->backed) {
         node.source = from->source;
-    else if (!node.source && bn_lookup_covers(to))
+        bn_mark_renamed(edit, from->source);
+    } else if (!node.source && bn_lookup_covers(to)) {
         node.flags |= BN_NODE_OPAQUE;
-    else
+    } else {
         return node.number;
+    }
     bn_edit_add(edit, node);
     return node.number;
 }
@@ -233,13 +251,8 @@ static int check_rename(const BnOverlay *overlay, const BnLookup *origin, const 
 }
 
 /* A file that bn_overlay_prepare() has not copied becomes a pointer to the baseline. */
-int bn_overlay_rename(BnStore *store, const char *from, const char *to, unsigned flags)
+static int move(BnOverlay *overlay, const char *from, const char *to, unsigned flags)
 {
-    BnOverlay *overlay = bn_overlay_of(store);
-
-    if (flags != 0 && flags != RENAME_NOREPLACE && flags != RENAME_EXCHANGE)
-        return -EINVAL;
-
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&overlay->changing);
     g_auto(BnEdit) edit = bn_edit_begin(overlay);
     g_auto(BnLookup) origin = {0};
@@ -268,4 +281,19 @@ int bn_overlay_rename(BnStore *store, const char *from, const char *to, unsigned
     if (origin.parent != target.parent)
         touch_dir(&edit, origin.parent);
     return result < 0 ? result : bn_edit_commit(&edit);
+}
+
+int bn_overlay_rename(BnStore *store, const char *from, const char *to, unsigned flags)
+{
+    BnOverlay *overlay = bn_overlay_of(store);
+
+    if (flags != 0 && flags != RENAME_NOREPLACE && flags != RENAME_EXCHANGE)
+        return -EINVAL;
+
+    int result = bn_overlay_announce(overlay, to, BN_NAME_WRITE);
+    if (result == 0)
+        result = move(overlay, from, to, flags);
+    if (result == 0)
+        bn_overlay_announce(overlay, to, BN_NAME_RENAMED);
+    return result;
 }

@@ -20,6 +20,8 @@ static void overlay_free(BnStore *store)
 {
     BnOverlay *overlay = bn_overlay_of(store);
 
+    if (overlay->listener)
+        overlay->free_listener_data(overlay->listener_data);
     bn_layout_free(overlay->layout);
     bn_quota_free(overlay->quota);
     if (overlay->seed)
@@ -156,4 +158,13 @@ BnStore *bn_overlay_baseline(BnStore *store)
 bool bn_overlay_is_read_only(BnStore *store)
 {
     return bn_overlay_of(store)->read_only;
+}
+
+void bn_overlay_listen(BnStore *store, BnListener listener, void *data, GDestroyNotify free_data)
+{
+    BnOverlay *overlay = bn_overlay_of(store);
+
+    overlay->listener = listener;
+    overlay->listener_data = data;
+    overlay->free_listener_data = free_data;
 }

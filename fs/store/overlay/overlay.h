@@ -49,14 +49,17 @@ BnStore *bn_overlay_baseline(BnStore *store);
  * root. Fill it with directories and regular files; `commit` then adds them all to the baseline at
  * one stroke. They cover the host's and earlier seeds' files, merge with their directories, and lie
  * beneath the overlay's own changes. Past the quota `commit` gives -ENOSPC. After `abort`, a failed
- * `commit` or a crash, nothing of them is left.
+ * `commit` or a crash, nothing of them is left. With `durable` they outlast a power cut.
  */
 int bn_overlay_seed_begin(BnStore *store, BnRoot **staging);
-int bn_overlay_seed_commit(BnStore *store);
+int bn_overlay_seed_commit(BnStore *store, bool durable);
 void bn_overlay_seed_abort(BnStore *store);
 
 /* Whether the baseline's `path` is a seed, or lies in a directory that only a seed has. */
 bool bn_overlay_is_seeded(BnStore *store, const char *path);
+
+/* Makes all beneath `dir`, a directory of an overlay's own, durable. */
+int bn_overlay_sync_tree(BnRoot *dir);
 
 /* Copies the overlay, with its seeds, into the empty directory `to`. */
 int bn_overlay_fork(BnStore *store, BnRoot *to);
@@ -65,6 +68,7 @@ int bn_overlay_fork(BnStore *store, BnRoot *to);
 typedef struct {
     bool own;         /* the overlay holds its content, or a directory's attributes */
     char *source;     /* the baseline's path that shows here, or NULL */
+    char *original;   /* if `source` was copied through another hard link: its note then, or NULL */
     GPtrArray *names; /* of a directory: the names in it that the overlay decides */
 } BnOrigin;
 
@@ -75,19 +79,56 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(BnOrigin, bn_origin_clear)
 /* Whether what stands at `path` is the baseline's own `path`, neither copied nor renamed. */
 bool bn_overlay_shows_baseline(BnStore *store, const char *path);
 
-/* Whether a changed file has hard links in the baseline, at names that only a search can find. */
-bool bn_overlay_has_unseen_links(BnStore *store);
+/*
+ * Adds to `inodes`, a set that owns its uint64_t, each changed file that has hard links in the
+ * baseline, at names that only a search can find.
+ */
+void bn_overlay_add_unseen_links(BnStore *store, GHashTable *inodes);
+
+/* The baseline's `from` shows at `to`, and the overlay has no copy of it. */
+typedef struct {
+    char *from;
+    char *to;
+    mode_t mode;
+} BnRename;
+
+/* BnRename, by `to`. What a renamed directory holds is not listed. */
+GPtrArray *bn_overlay_renames(BnStore *store);
+
+/* When its names last changed, in nanoseconds since the epoch. */
+uint64_t bn_overlay_last_change(BnStore *store);
 
 /* What BnRemember said of the baseline's `path`, or NULL. */
 char *bn_overlay_note(BnStore *store, const char *path);
-/* The paths that have a note and whose last name is `name`. The array owns them. */
-GPtrArray *bn_overlay_noted(BnStore *store, const char *name);
+/* The paths that have a note. The array owns them. */
+GPtrArray *bn_overlay_noted(BnStore *store);
+
+/* Whether the overlay has a say in what stands at `path`, or that nothing does. */
+bool bn_overlay_decides(BnStore *store, const char *path);
+/* Leaves `path`, which is no directory, to the baseline again, and drops its note. */
+int bn_overlay_release_path(BnStore *store, const char *path);
+
+/* Lets the baseline's directory `path` show through again, if it was removed or made anew. */
+int bn_overlay_uncover_dir(BnStore *store, const char *path);
+
+typedef enum {
+    BN_NAME_WRITE,   /* it is about to be made, replaced, or first written to */
+    BN_NAME_REMOVE,  /* it is about to be removed */
+    BN_NAME_RENAMED, /* a rename has just replaced it; a failure is ignored */
+} BnNameEvent;
+
+/*
+ * Has `listener` told of changes, from any thread and under none of the overlay's locks. It may
+ * change the overlay itself, and may refuse with a negative errno. Call it before serving.
+ */
+typedef int (*BnListener)(void *data, const char *path, BnNameEvent event);
+void bn_overlay_listen(BnStore *store, BnListener listener, void *data, GDestroyNotify free_data);
 
 /*
  * For whoever is about to change the host. After `pin`, what stands at `path`, or that nothing
- * does, no longer depends on the baseline's `path`, whose note becomes `note` (NULL for none).
- * `retain` forgets, at one stroke and durably, every change but the pinned `paths`, given parents
- * first. Neither may run beside another call.
+ * does, no longer depends on the baseline's `path` (unless it is unreadable), whose note becomes
+ * `note` (NULL for none). `retain` forgets, at one stroke and durably, every change but the pinned
+ * `paths`, given parents first. It may not run beside another call.
  */
 int bn_overlay_pin(BnStore *store, const char *path, const char *note);
 int bn_overlay_retain(BnStore *store, const GPtrArray *paths);

@@ -42,6 +42,9 @@ typedef struct {
     BnRoot *files;
     BnRoot *seed; /* or NULL */
     BnRemember remember;
+    BnListener listener;
+    void *listener_data;
+    GDestroyNotify free_listener_data;
     BnQuota *quota;
     bool read_only;
     BnHandle lock;
@@ -60,6 +63,11 @@ typedef struct {
 static inline BnOverlay *bn_overlay_of(BnStore *store)
 {
     return (BnOverlay *)store;
+}
+
+static inline int bn_overlay_announce(const BnOverlay *overlay, const char *path, BnNameEvent event)
+{
+    return overlay->listener ? overlay->listener(overlay->listener_data, path, event) : 0;
 }
 
 /* Holds `layout_lock` for reading until scope exit. */

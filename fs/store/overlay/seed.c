@@ -7,6 +7,8 @@
 #include "fs/store/seeded.h"
 
 #define STAGING "seed.new"
+/* Up to this many files are synced one by one; for more, the whole filesystem is quicker. */
+#define SYNCED_SINGLY 200
 
 typedef struct {
     BnRoot *from;
@@ -126,7 +128,28 @@ void bn_overlay_seed_abort(BnStore *store)
         bn_root_remove_tree(store->written, STAGING);
 }
 
-int bn_overlay_seed_commit(BnStore *store)
+static int collect(const char *path, const BnEntry *entry, void *data)
+{
+    GPtrArray *paths = data;
+
+    if (S_ISREG(entry->type) || S_ISDIR(entry->type))
+        g_ptr_array_add(paths, g_strdup(path));
+    return paths->len > SYNCED_SINGLY ? -E2BIG : 0;
+}
+
+int bn_overlay_sync_tree(BnRoot *dir)
+{
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(BnStore) store = bn_direct_store_new(dir);
+    int result = bn_store_walk(store, "", collect, paths);
+
+    g_ptr_array_add(paths, g_strdup(""));
+    for (guint i = 0; result == 0 && i < paths->len; i++)
+        result = bn_root_sync(dir, paths->pdata[i]);
+    return result == -E2BIG || result == -EACCES ? bn_root_sync_filesystem(dir) : result;
+}
+
+int bn_overlay_seed_commit(BnStore *store, bool durable)
 {
     BnOverlay *overlay = bn_overlay_of(store);
     g_autoptr(BnRoot) staging = NULL;
@@ -137,9 +160,13 @@ int bn_overlay_seed_commit(BnStore *store)
                            &(TreeWork){.from = overlay->seed, .to = staging, .link = true});
     if (result == 0)
         result = count_seeds(overlay, staging, false);
+    if (result == 0 && durable)
+        result = bn_overlay_sync_tree(staging);
     if (result == 0)
         result = bn_root_rename(store->written, STAGING, store->written, BN_OVERLAY_SEED,
                                 overlay->seed ? RENAME_EXCHANGE : 0);
+    if (result == 0 && durable)
+        result = bn_root_sync(store->written, "");
     int loaded = bn_overlay_load_baseline(overlay);
     return result < 0 ? result : loaded;
 }

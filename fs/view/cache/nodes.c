@@ -416,16 +416,16 @@ char *bn_nodes_path(BnNodes *nodes, const BnNode *node, const char *name)
     return path;
 }
 
-GStrv bn_nodes_paths(BnNodes *nodes, const BnNode *node)
+GStrv bn_nodes_paths(BnNodes *nodes, const BnNode *node, size_t most)
 {
     size_t count = 0;
 
     g_mutex_lock(&nodes->lock);
-    for (const BnName *name = node->names; name; name = name->next)
+    for (const BnName *name = node->names; name && count < most; name = name->next)
         count++;
     GStrv paths = g_new0(char *, count + 2);
     count = 0;
-    for (const BnName *name = node->names; name; name = name->next) {
+    for (const BnName *name = node->names; name && count < most; name = name->next) {
         paths[count] = path_of(nodes, name->dir, name->text);
         count += paths[count] != NULL;
     }

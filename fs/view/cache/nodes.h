@@ -83,8 +83,9 @@ bool bn_nodes_was_looked_up(BnNodes *nodes, uint64_t dir, const char *name);
 unsigned bn_nodes_name_count(BnNodes *nodes, const BnNode *node);
 /* The store's path of `name` in `node`, or with "" of the node; NULL if it has none. */
 char *bn_nodes_path(BnNodes *nodes, const BnNode *node, const char *name);
-/* A path for each name. The array has room for one path even where it is empty. */
-GStrv bn_nodes_paths(BnNodes *nodes, const BnNode *node);
+/* A path for each of the `most` latest names. The array has room for one path even where it is
+ * empty. */
+GStrv bn_nodes_paths(BnNodes *nodes, const BnNode *node, size_t most);
 
 /* Calls `visit` under the table's lock for every name beneath one of `tops` (NULL: all). */
 typedef void (*BnNameVisit)(void *data, const BnNode *dir, const char *name, const BnNode *node);
