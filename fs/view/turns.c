@@ -15,9 +15,9 @@ void bn_turn_by_name(BnView *view, fuse_ino_t dir)
     bool unheard = !copies && (!atomic_exchange(&node->settled, true) || !bn_node_is_watched(node));
 
     bn_nodes_release(view->nodes, node);
-    /* A draft's names are its own, so nobody else takes turns by them. */
-    if (!copies)
-        bn_watcher_take_turn(view->watcher, unheard);
+    /* A draft's names are its own, but under its lock git reads the host's index, and builds on it.
+     */
+    bn_watcher_take_turn(view->watcher, unheard);
 }
 
 /*

@@ -59,15 +59,15 @@ def test_both_sides_commit_at_once(scene, kind):
     make_repository(scene, kind)
     host = scene.start("sh", "-c", "while [ ! -e ../stop ]; do date +%N > a; "
                        "git commit -qm host a; sleep 0.02; done", stderr=subprocess.DEVNULL)
-    made = 0
-    while made < 8:
-        result = scene.beneath("run", "--throwaway", "--", "sh", "-ec",
-                               f"({REFRESH}; {COMMIT_B}) >&2; {CHANGED}", status=None)
-        if result.returncode == 0:
-            assert result.stdout == "b\n"
-            made += 1
+
+    def commit():
+        return scene.beneath("run", "--throwaway", "--", "sh", "-ec",
+                             f"({REFRESH}; {COMMIT_B}) >&2; {CHANGED}", status=None).stdout
+
+    assert {commit() for _ in range(20)} <= {"b\n", ""}
     (scene.dir / "stop").touch()
     host.wait()
+    assert commit() == "b\n"
 
 
 def test_git_is_stopped_if_the_host_commits_while_it_holds_the_index(scene, draft):

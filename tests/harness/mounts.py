@@ -126,7 +126,10 @@ class Mount:
 
     def close(self):
         """Ends the daemon if it still runs. A crash or a hang fails the test."""
-        self.daemon.send_signal(signal.SIGCONT)
+        # Only if it is stopped: as it ends, a SIGCONT would leave the leak checker waiting.
+        if self.daemon.poll() is None and ") T " in pathlib.Path(
+                f"/proc/{self.daemon.pid}/stat").read_text():
+            self.daemon.send_signal(signal.SIGCONT)
         self.daemon.terminate()
         try:
             status = self.daemon.wait(30)
