@@ -41,12 +41,7 @@ static int get_attributes(BnRequest *request, fuse_ino_t ino, Attributes *out)
         out->timeout = BN_FOREVER;
         return 0;
     }
-    int result = bn_request_operand(request, ino, false, &file);
-    /* A graft is never looked up, and somebody may be about to watch it. */
-    if (result == 0 && !file.target.id && file.node->watch == BN_WATCH_UNTRIED)
-        bn_watches_add(request->view->watches, file.node, file.target.paths[0]);
-    if (result == 0)
-        result = bn_operand_find(&file, false);
+    int result = bn_request_find(request, ino, &file);
     if (result == 0)
         describe(request, &file, out);
     return result;

@@ -17,6 +17,7 @@
 enum {
     /* The first protocol on which a direct write was seen to leave no stale page behind. */
     COHERENT_DIRECT_WRITES = 46,
+    BRIEF_RUN_MILLISECONDS = 50,
 };
 
 typedef struct BnService {
@@ -84,12 +85,12 @@ static struct fuse_session *session_new(BnView *view)
     return session;
 }
 
-static BnGate *gate_at(const GPtrArray *places, const char *path)
+static const BnFixed *place_at(const GPtrArray *places, const char *path)
 {
     for (guint i = 0; i < places->len; i++) {
         const BnFixed *place = places->pdata[i];
         if (g_str_equal(place->path, path))
-            return place->gate;
+            return place;
     }
     g_return_val_if_reached(NULL);
 }
@@ -117,7 +118,7 @@ BnView *bn_view_new(const BnViewSetup *setup, GError **error)
     view->setup = *setup;
     view->places = places;
     view->service = g_new0(BnService, 1);
-    view->workspace_gate = gate_at(places, setup->view_at);
+    view->workspace_gate = place_at(places, setup->view_at)->gate;
     view->workspace_device = bn_gate_stat(view->workspace_gate, "", &root) == 0 ? root.id.dev : 0;
     bn_names_lock_init(&view->names);
     /* The host has no part in a draft, so there the kernel can keep the locks itself. */
@@ -216,6 +217,9 @@ int bn_view_start(BnView *view)
     if (!service->loop)
         return bn_errno();
 
+    /* Ending costs several milliseconds once there is a watch, which a brief run is spared. */
+    bn_watcher_watch_root(view->watcher, place_at(view->places, view->setup.view_at)->number,
+                          view->setup.sandboxed ? BRIEF_RUN_MILLISECONDS : 0);
     result = -pthread_create(&starter, NULL, start_behind_wall, view);
     if (result < 0)
         return result;
