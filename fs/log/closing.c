@@ -144,7 +144,8 @@ static void add_line(Section *section, gint64 time, const char *text)
 
 static int section_of(const BnAuditRecord *record)
 {
-    if (g_str_equal(record->reason, bn_reason_word(BN_REASON_SHARED_WAL)))
+    if (g_str_equal(record->reason, bn_reason_word(BN_REASON_SHARED_WAL)) ||
+        g_str_equal(record->reason, bn_reason_word(BN_REASON_UNWATCHED)))
         return WARNED;
     if (g_str_equal(record->reason, bn_reason_word(BN_REASON_LOST_WRITE)))
         return LOST;

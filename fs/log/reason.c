@@ -23,6 +23,7 @@ const char *bn_reason_word(BnReason reason)
         [BN_REASON_PROXY] = "proxy",
         [BN_REASON_SHARED_WAL] = "shared-wal",
         [BN_REASON_LOST_WRITE] = "lost-write",
+        [BN_REASON_UNWATCHED] = "unwatched",
     };
 
     return words[reason];

@@ -25,6 +25,7 @@ typedef enum {
     BN_REASON_PROXY,          /* a request to the proxy is malformed, or past a limit */
     BN_REASON_SHARED_WAL, /* a SQLite database in WAL mode is open outside the view too: noted */
     BN_REASON_LOST_WRITE, /* a mapped page could not be stored, and its writer was not told */
+    BN_REASON_UNWATCHED,  /* a lock was taken where the host's changes are not all heard: noted */
 } BnReason;
 
 /* Details that readers of the log go by. */

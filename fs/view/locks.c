@@ -7,6 +7,7 @@
 #include "fs/base/fd.h"
 #include "fs/view/handlers.h"
 #include "fs/view/tether.h"
+#include "fs/view/turns.h"
 
 enum {
     /* Nothing tells us when the host lets go of a lock, a tether is cut, or a waiter gets a signal.
@@ -262,11 +263,11 @@ static int grant_or_queue(BnLocks *locks, Waiter *asker, bool may_wait)
     return result;
 }
 
-static void answer(const BnLocks *locks, Waiter *asker)
+static void answer(Waiter *asker)
 {
     bn_borrowed_clear(&asker->borrowed);
     if (asker->result == 0 && !lets_go(&asker->wish))
-        bn_watcher_take_turn(locks->view->watcher, true);
+        bn_turn_by_lock(asker->req);
     fuse_reply_err(asker->req, -asker->result);
 }
 
@@ -310,7 +311,7 @@ static void serve_wish(fuse_req_t req, const Wish *wish, bool may_wait)
     if (asker.result == 0)
         asker.result = grant_or_queue(locks, &asker, may_wait);
     if (asker.result <= 0)
-        answer(locks, &asker);
+        answer(&asker);
 }
 
 static Wish range_wish(fuse_req_t req, fuse_ino_t ino, const struct fuse_file_info *fi)
@@ -467,7 +468,7 @@ void *bn_locks_run(void *data)
         if (done.length > 0) {
             g_mutex_unlock(&locks->lock);
             for (Waiter *waiter; (waiter = g_queue_pop_head(&done)); g_free(waiter))
-                answer(locks, waiter);
+                answer(waiter);
             g_mutex_lock(&locks->lock);
         } else if (locks->waiters.length > 0 ||
                    (locks->tethers && g_hash_table_size(locks->files) > 0)) {

@@ -66,11 +66,11 @@ int bn_names_make(BnRequest *request, fuse_ino_t dir, const char *name, BnMake w
     return result;
 }
 
-static void reply_made(fuse_req_t req, fuse_ino_t dir, int result,
+static void reply_made(fuse_req_t req, fuse_ino_t dir, const char *name, int result,
                        const struct fuse_entry_param *entry)
 {
     if (result == 0)
-        bn_turn_by_name(fuse_req_userdata(req), dir);
+        bn_turn_by_name(req, dir, name);
     bn_tell_reply(req, result, entry);
 }
 
@@ -84,7 +84,7 @@ static void serve_make(fuse_req_t req, const char *operation, fuse_ino_t dir, co
     if (request.replays)
         bn_tell_reply(req, bn_replay_answer(request.view->replay, &entry), &entry);
     else
-        reply_made(req, dir,
+        reply_made(req, dir, name,
                    BN_SERVE(&request, bn_names_make(&request, dir, name, what, &entry, &node)),
                    &entry);
 }
@@ -143,7 +143,8 @@ static void on_link(fuse_req_t req, fuse_ino_t ino, fuse_ino_t dir, const char *
     struct fuse_entry_param entry = {0};
 
     request.ask.alone = true;
-    reply_made(req, dir, BN_SERVE(&request, link_name(&request, ino, dir, name, &entry)), &entry);
+    reply_made(req, dir, name, BN_SERVE(&request, link_name(&request, ino, dir, name, &entry)),
+               &entry);
 }
 
 /*
@@ -240,7 +241,7 @@ static void on_rename(fuse_req_t req, fuse_ino_t from_dir, const char *from, fus
     request.ask.alone = true;
     int result = BN_SERVE(&request, rename_name(&request, from_dir, from, to_dir, to, flags));
     if (result == 0)
-        bn_turn_by_name(request.view, to_dir);
+        bn_turn_by_name(req, to_dir, to);
     fuse_reply_err(req, -result);
 }
 

@@ -104,7 +104,7 @@ static void on_create(fuse_req_t req, fuse_ino_t dir, const char *name, mode_t m
     int result = BN_SERVE(&request, create(&request, dir, name, mode, fi, &entry));
 
     if (result == 0)
-        bn_turn_by_name(view, dir);
+        bn_turn_by_name(req, dir, name);
     if (result < 0) {
         fuse_reply_err(req, -result);
     } else if (fuse_reply_create(req, &entry, fi) != 0) {

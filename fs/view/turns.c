@@ -7,17 +7,42 @@ enum {
     LOOKER_MICROSECONDS = 5 * G_USEC_PER_SEC,
 };
 
-void bn_turn_by_name(BnView *view, fuse_ino_t dir)
+static void warn_if_unwatched(BnView *view, fuse_req_t req)
 {
+    const BnAuditRecord record = {true,
+                                  "lock",
+                                  ".",
+                                  .reason = bn_reason_word(BN_REASON_UNWATCHED),
+                                  .pid = fuse_req_ctx(req)->pid,
+                                  .detail = "a lock's holder may miss what another wrote up to a "
+                                            "second before; see inotify in `beneath doctor`"};
+
+    if (view->setup.audit && !view->setup.private && bn_watches_fell_short(view->watches) &&
+        !bn_gate_copies(view->workspace_gate))
+        bn_audit_write(view->setup.audit, &record);
+}
+
+void bn_turn_by_name(fuse_req_t req, fuse_ino_t dir, const char *name)
+{
+    BnView *view = fuse_req_userdata(req);
     BnNode *node = bn_nodes_get(view->nodes, dir);
     bool copies = !node || !node->gate || bn_gate_copies(node->gate);
     /* A lock may have come and gone before the watch was set. */
     bool unheard = !copies && (!atomic_exchange(&node->settled, true) || !bn_node_is_watched(node));
 
     bn_nodes_release(view->nodes, node);
-    /* A draft's names are its own, but under its lock git reads the host's index, and builds on it.
-     */
+    if (g_str_has_suffix(name, "lock"))
+        warn_if_unwatched(view, req);
+    /* In a draft too: under a lock of its own, git reads the host's index and builds on it. */
     bn_watcher_take_turn(view->watcher, unheard);
+}
+
+void bn_turn_by_lock(fuse_req_t req)
+{
+    BnView *view = fuse_req_userdata(req);
+
+    warn_if_unwatched(view, req);
+    bn_watcher_take_turn(view->watcher, true);
 }
 
 /*

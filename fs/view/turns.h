@@ -11,8 +11,9 @@
 
 #include "fs/view/request.h"
 
-/* Before the reply to a request that has made a name in `dir`. */
-void bn_turn_by_name(BnView *view, fuse_ino_t dir);
+/* Before the reply to a request that has made `name` in `dir`, or has got a lock. */
+void bn_turn_by_name(fuse_req_t req, fuse_ino_t dir, const char *name);
+void bn_turn_by_lock(fuse_req_t req);
 
 /* Before a GETATTR is served. Returns 0, or -ESTALE to have the caller start over. */
 int bn_turn_await(BnRequest *request, fuse_ino_t ino);

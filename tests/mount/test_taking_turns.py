@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from harness import BENEATH, need, populate, wait_until
+from harness.faults import mount_with_limit
 from harness.files import opened, outcome
 
 pytestmark = pytest.mark.concurrent
@@ -139,3 +140,15 @@ def test_a_file_that_the_host_replaces_between_open_and_read_is_whole(workspace,
     with open(view / "index") as file:
         (workspace / "next").rename(workspace / "index")
         assert file.read() == "old"
+
+
+@pytest.mark.needs_root
+@pytest.mark.parametrize("kind", ["file", "flock"])
+def test_a_lock_that_cannot_keep_its_promise_is_logged(scene, workspace, mount, kind):
+    populate(workspace, {"token": ""})
+    TURNS[kind](mount().path, lambda: None)
+    assert scene.audit() == []
+
+    view = mount_with_limit(mount, "max_inotify_watches", 0)
+    TURNS[kind](view.path, lambda: None)
+    view.wait_for_record(reason="unwatched", operation="lock")

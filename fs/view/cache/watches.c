@@ -15,6 +15,7 @@ enum {
 
 struct BnWatches {
     int inotify_fd;
+    atomic_bool fell_short;
     GMutex lock;      /* guards the table, and changes to BnNode.watch */
     GHashTable *dirs; /* from a watch descriptor to its node's number */
 };
@@ -52,6 +53,8 @@ void bn_watches_add(BnWatches *watches, BnNode *dir, const char *path)
     int watch = bn_gate_watch(dir->gate, path, watches->inotify_fd, EVENTS);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&watches->lock);
 
+    if (watch < 0 && watch != -EACCES && watch != -ESTALE && !bn_is_missing(watch))
+        watches->fell_short = true;
     if (watch >= BN_WATCH_NEEDLESS && watch == dir->watch)
         return;
     unwatch(watches, dir);
@@ -69,6 +72,11 @@ void bn_watches_remove(BnWatches *watches, BnNode *dir)
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&watches->lock);
 
     unwatch(watches, dir);
+}
+
+bool bn_watches_fell_short(const BnWatches *watches)
+{
+    return watches->fell_short;
 }
 
 int bn_watches_fd(const BnWatches *watches)

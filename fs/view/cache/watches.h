@@ -13,6 +13,9 @@ void bn_watches_free(BnWatches *watches);
 void bn_watches_add(BnWatches *watches, BnNode *dir, const char *path);
 void bn_watches_remove(BnWatches *watches, BnNode *dir);
 
+/* Whether some directory has had to go without, for lack of watches or as it is remote. */
+bool bn_watches_fell_short(const BnWatches *watches);
+
 /* Readable while events wait. */
 int bn_watches_fd(const BnWatches *watches);
 /*
