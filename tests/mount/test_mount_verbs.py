@@ -1,6 +1,7 @@
 """mount, unmount and list: their words, their failures, and what they leave behind."""
 
 import errno
+import fcntl
 import json
 import os
 import pathlib
@@ -59,7 +60,10 @@ def test_paths_with_odd_characters(scene, beneath):
 
 def test_two_views_of_one_workspace(scene, beneath, mount):
     one, other = mount(point=None), mount("--opens", "cached", point=None)
-    assert "lock" in other.stderr
+    with open(one / "lock", "w") as held, open(other / "lock") as wanted:
+        fcntl.flock(held, fcntl.LOCK_EX)
+        with fails(errno.EAGAIN):
+            fcntl.flock(wanted, fcntl.LOCK_EX | fcntl.LOCK_NB)
     write(one / "f", b"f")
     wait_until(lambda: outcome(read, other / "f") == b"f", "the other view")
     one.unmount()

@@ -105,8 +105,9 @@ def test_an_unknown_name_is_allowed_logged_and_named(scene, workspace):
 
     run(scene, "echo x >.git/other; git commit -q --allow-empty -m second", "--draft", "d")
     assert ".git/other" in scene.beneath("diff", "d").stderr
-    changes = json.loads(scene.beneath("diff", "d", "--json", "--all").stdout)["changes"]
-    assert [each["path"] for each in changes if each.get("unknown_name")] == [".git/other"]
+    repository, = json.loads(scene.beneath("diff", "d", "--json").stdout)["summed"]
+    assert [each["path"] for each in repository["named"] if each.get("unknown_name")] \
+        == [".git/other"]
     scene.beneath("apply", "d")
     assert (workspace / ".git/other").exists()
 

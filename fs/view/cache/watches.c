@@ -53,7 +53,7 @@ void bn_watches_add(BnWatches *watches, BnNode *dir, const char *path)
     int watch = bn_gate_watch(dir->gate, path, watches->inotify_fd, EVENTS);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&watches->lock);
 
-    if (watch < 0 && watch != -EACCES && watch != -ESTALE && !bn_is_missing(watch))
+    if (watch == -EREMOTE || watch == -ENOSPC || watch == -ENOMEM || watch == -EBADF)
         watches->fell_short = true;
     if (watch >= BN_WATCH_NEEDLESS && watch == dir->watch)
         return;
