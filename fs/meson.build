@@ -30,6 +30,7 @@ fs_sources = files(
   'draft/checkout.c',
   'draft/draft.c',
   'draft/drafts.c',
+  'draft/merge/text.c',
   'draft/note.c',
   'draft/protected.c',
   'draft/refresh.c',

@@ -14,6 +14,8 @@
     F(git_error_last)                                                                              \
     F(git_libgit2_init)                                                                            \
     F(git_libgit2_shutdown)                                                                        \
+    F(git_merge_file)                                                                              \
+    F(git_merge_file_result_free)                                                                  \
     F(git_odb_hash)                                                                                \
     F(git_oid_tostr_s)                                                                             \
     F(git_patch_free)                                                                              \
