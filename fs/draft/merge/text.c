@@ -21,8 +21,8 @@ bool bn_is_text(GBytes *content)
 
 static git_merge_file_input input_of(GBytes *content)
 {
-    return (git_merge_file_input){GIT_MERGE_FILE_INPUT_VERSION, data_of(content),
-                                  g_bytes_get_size(content)};
+    return (git_merge_file_input){GIT_MERGE_FILE_INPUT_VERSION, .ptr = data_of(content),
+                                  .size = g_bytes_get_size(content)};
 }
 
 GBytes *bn_text_merge(GBytes *base, GBytes *draft, GBytes *host, bool *clean)
