@@ -26,6 +26,7 @@ static inline bool bn_id_equal(const BnId *a, const BnId *b)
 typedef struct {
     struct stat st;
     BnId id;
+    bool pinned; /* of a snapshot: it never changes, and is not the status of the file's handle */
 } BnStat;
 
 typedef struct {

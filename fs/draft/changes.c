@@ -31,13 +31,6 @@ static void change_free(void *data)
     g_free(change);
 }
 
-bool bn_path_in_repository(const char *path)
-{
-    g_autofree char *framed = g_strconcat("/", path, "/", NULL);
-
-    return strstr(framed, "/.git/") || strstr(framed, "/.jj/");
-}
-
 static int add_listed(BnStore *store, const char *dir, GHashTable *names)
 {
     g_autoptr(GPtrArray) entries = NULL;
@@ -54,7 +47,7 @@ static void add_linked(const Search *search, const char *dir, GHashTable *names)
     BnStore *baseline = search->baseline;
     g_autoptr(GPtrArray) entries = NULL;
 
-    if (baseline->ops->list(baseline, dir, &entries) < 0)
+    if (baseline->ops->list(baseline, dir, &entries) < 0 || entries->len == 0)
         return;
     g_autofree BnChild *children = g_new0(BnChild, entries->len);
     for (guint i = 0; i < entries->len; i++)

@@ -1,6 +1,7 @@
 /* What an overlay has changed, found in time that depends on the changes, not on the workspace. */
 #pragma once
 
+#include "fs/repo/detect.h"
 #include "fs/store/overlay/overlay.h"
 
 /*
@@ -26,6 +27,3 @@ typedef struct {
 GPtrArray *bn_changes_list(BnStore *overlay, GError **error);
 /* The same; *touched gets a BnChange for each file that the overlay holds but has not changed. */
 GPtrArray *bn_changes_list_full(BnStore *overlay, GPtrArray **touched, GError **error);
-
-/* Whether a name in `path` is ".git" or ".jj". */
-bool bn_path_in_repository(const char *path);

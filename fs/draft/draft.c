@@ -8,7 +8,10 @@
 #include "fs/draft/checkout-follow.h"
 #include "fs/draft/checkout-update.h"
 #include "fs/draft/note.h"
+#include "fs/draft/pin/unpinned.h"
 #include "fs/draft/protected.h"
+#include "fs/draft/snapshots.h"
+#include "fs/root/copy.h"
 
 #define LAYER_HOST "host"
 
@@ -20,7 +23,7 @@ struct BnDraft {
     BnOverlaySetup setup; /* what all its layers share */
     bool served;
     bool is_new;
-    bool empty;
+    BnLabel label;
     bool doomed;
 };
 
@@ -29,6 +32,8 @@ static void layer_free(void *data)
     BnLayer *layer = data;
 
     bn_store_free(layer->store);
+    bn_store_free(layer->aside);
+    bn_bases_free(layer->bases);
     bn_root_unref(layer->host);
     g_free(layer->name);
     g_free(layer);
@@ -49,6 +54,70 @@ void bn_draft_free(BnDraft *draft)
     g_free(draft);
 }
 
+static void stand_on_host(BnLayer *layer, bool on_host)
+{
+    if (layer->snapshot && on_host != (layer->aside == layer->snapshot))
+        layer->aside = bn_overlay_swap_lower(layer->store, layer->aside);
+}
+
+void bn_draft_stand_on_host(const BnDraft *draft, bool on_host)
+{
+    for (guint i = 0; i < draft->layers->len; i++)
+        stand_on_host(draft->layers->pdata[i], on_host);
+}
+
+bool bn_draft_has_snapshot(const BnDraft *draft)
+{
+    return ((BnLayer *)draft->layers->pdata[0])->snapshot;
+}
+
+bool bn_draft_load_snapshot(const BnDraft *draft, BnLayer *layer, GError **error)
+{
+    const char *path = bn_root_path(layer->store->written);
+    g_autoptr(BnRoot) content = NULL;
+    int result = bn_snapshots_content(draft->drafts, &content);
+
+    if (result == 0)
+        result = bn_snapshot_open(layer->store->written, layer->host, content, !*layer->name,
+                                  &layer->snapshot);
+    if (result == 0)
+        layer->aside = bn_overlay_swap_lower(layer->store, layer->snapshot);
+    if (result == -EPROTONOSUPPORT)
+        return bn_fail(error,
+                       "%s/" BN_MANIFEST " is in a format that this beneath does not know. Use the "
+                       "beneath that made it.",
+                       path);
+    if (result == -EBADMSG)
+        return bn_fail(error,
+                       "%s/" BN_MANIFEST " is damaged. Restore it, or remove it to pin the draft "
+                       "%s to the workspace as it is now.",
+                       path, draft->name);
+    return result == 0 || result == -ENOENT ||
+           bn_fail_errno(error, result, "cannot read %s/" BN_MANIFEST, path);
+}
+
+/* The workspace's goes first: without it, those of the other layers do not count. */
+int bn_draft_drop_snapshots(const BnDraft *draft)
+{
+    int result = 0;
+
+    for (guint i = 0; result == 0 && i < draft->layers->len; i++) {
+        BnLayer *layer = draft->layers->pdata[i];
+
+        if (!layer->snapshot)
+            continue;
+        stand_on_host(layer, true);
+        result = bn_overlay_sync_tree(layer->store->written);
+        if (result == 0)
+            result = bn_root_remove(layer->store->written, BN_MANIFEST, false);
+        if (result == 0)
+            result = bn_root_sync(layer->store->written, "");
+        g_clear_pointer(&layer->aside, bn_store_free);
+        layer->snapshot = NULL;
+    }
+    return result;
+}
+
 static BnStore *add_layer(BnDraft *draft, const char *name, BnRoot *dir, BnRoot *host,
                           GError **error)
 {
@@ -56,22 +125,28 @@ static BnStore *add_layer(BnDraft *draft, const char *name, BnRoot *dir, BnRoot 
     bool busy = false;
 
     setup.dir = dir;
-    setup.lower = draft->empty && !*name ? NULL : bn_direct_store_new(host);
+    setup.lower = draft->label.empty && !*name ? NULL : bn_direct_store_new(host);
+    setup.context = bn_bases_new(dir, host);
     BnStore *store = bn_overlay_open(&setup, &busy, error);
     if (busy) {
         g_clear_error(error);
         bn_drafts_fail_in_use(draft->name, error);
     }
-    if (!store)
+    if (!store) {
+        bn_bases_free(setup.context);
+        return NULL;
+    }
+
+    BnLayer *layer = g_new(BnLayer, 1);
+    *layer = (BnLayer){g_strdup(name), bn_root_ref(host), store, .bases = setup.context};
+    g_ptr_array_add(draft->layers, layer);
+    if (draft->label.pinned && (!*name || bn_draft_has_snapshot(draft)) &&
+        !bn_draft_load_snapshot(draft, layer, error))
         return NULL;
     if (!setup.read_only && setup.remember)
         bn_checkouts_update(store);
     if (draft->served)
         bn_checkouts_follow(store);
-
-    BnLayer *layer = g_new(BnLayer, 1);
-    *layer = (BnLayer){.name = g_strdup(name), .host = bn_root_ref(host), .store = store};
-    g_ptr_array_add(draft->layers, layer);
     return store;
 }
 
@@ -124,7 +199,9 @@ static bool load_layers(BnDraft *draft, GError **error)
 static bool load_label(BnDraft *draft, BnRoot *host, BnDraftFlags flags, GError **error)
 {
     const char *path = bn_root_path(draft->dir);
-    BnLabel label = {.empty = flags & BN_DRAFT_EMPTY};
+    BnLabel label = {.created = time(NULL),
+                     .empty = flags & BN_DRAFT_EMPTY,
+                     .pinned = (flags & BN_DRAFT_PIN) && !(flags & BN_DRAFT_EMPTY)};
     int result = bn_label_read(draft->dir, &label);
 
     draft->is_new = result == -ENOENT && (flags & BN_DRAFT_CREATE);
@@ -145,7 +222,7 @@ static bool load_label(BnDraft *draft, BnRoot *host, BnDraftFlags flags, GError 
                        "the draft %s already stands over the workspace, so it cannot be --empty. "
                        "Give another name, or discard it.",
                        draft->name);
-    draft->empty = label.empty;
+    draft->label = label;
     return true;
 }
 
@@ -233,7 +310,22 @@ bool bn_draft_is_new(const BnDraft *draft)
 
 bool bn_draft_is_empty(const BnDraft *draft)
 {
-    return draft->empty;
+    return draft->label.empty;
+}
+
+bool bn_draft_is_pinned(const BnDraft *draft)
+{
+    return draft->label.pinned;
+}
+
+int64_t bn_draft_created(const BnDraft *draft)
+{
+    return draft->label.created;
+}
+
+BnRoot *bn_draft_siblings(const BnDraft *draft)
+{
+    return draft->drafts;
 }
 
 char *bn_layer_key(const BnLayer *layer, const char *path)
@@ -264,8 +356,10 @@ static int make_layer_dir(BnRoot *draft_dir, const char *name, BnRoot *host, BnR
     return bn_root_replace(*out, LAYER_HOST, host_path, strlen(host_path), S_IRUSR | S_IWUSR, true);
 }
 
-BnStore *bn_draft_layer(BnDraft *draft, const char *name, BnRoot *host, GError **error)
+BnStore *bn_draft_layer(BnDraft *draft, BnRoot *host, GError **error)
 {
+    const BnPathLabel label = bn_path_label(bn_root_path(host));
+    g_autofree char *name = g_strdup_printf("%.12s-%s", label.hash, label.name);
     g_autoptr(BnRoot) dir = NULL;
 
     for (guint i = 1; i < draft->layers->len; i++) {
@@ -295,22 +389,39 @@ void bn_draft_doom(BnDraft *draft)
     draft->doomed = true;
 }
 
+static int copy_layer(const BnLayer *layer, BnRoot *to)
+{
+    BnRoot *from = layer->store->written;
+    g_auto(BnHandle) bases = BN_NO_HANDLE;
+    BnStat stat;
+    int result = bn_overlay_fork(layer->store, to);
+
+    if (result == 0 && bn_root_open(from, BN_BASES, BN_OPEN_PATH, &bases, &stat) == 0)
+        result = bn_root_copy(bases, &stat.st, true, to, BN_BASES, NULL);
+    /* By a link, so that at no moment is its content unnamed. */
+    if (result == 0 && layer->snapshot)
+        result = bn_root_link(from, BN_MANIFEST, to, BN_MANIFEST);
+    return result == -ENOENT ? -EBUSY : result;
+}
+
 static int copy_draft(const BnDraft *from, BnRoot *to)
 {
-    int result = bn_overlay_fork(bn_draft_store(from), to);
+    int result = copy_layer(from->layers->pdata[0], to);
 
     for (guint i = 1; result == 0 && i < from->layers->len; i++) {
         const BnLayer *layer = from->layers->pdata[i];
         g_autoptr(BnRoot) dir = NULL;
         result = make_layer_dir(to, layer->name, layer->host, &dir);
         if (result == 0)
-            result = bn_overlay_fork(layer->store, dir);
+            result = copy_layer(layer, dir);
     }
     if (result == 0)
         result = bn_draft_copy_rules(from->dir, to);
-    return result < 0 ? result
-                      : bn_label_write(to, &(BnLabel){.empty = from->empty},
-                                       ((BnLayer *)from->layers->pdata[0])->host);
+    return result < 0
+               ? result
+               : bn_label_write(
+                     to, &(BnLabel){.empty = from->label.empty, .pinned = from->label.pinned},
+                     ((BnLayer *)from->layers->pdata[0])->host);
 }
 
 /* A locked directory that the next sweep removes if we die. */
@@ -324,6 +435,13 @@ static int make_spare(BnRoot *drafts, const char *spare, BnRoot **dir, BnHandle 
     if (result == 0)
         result = bn_root_new_beneath(drafts, spare, dir);
     return result < 0 ? result : bn_overlay_lock(*dir, lock);
+}
+
+int bn_draft_scratch(const BnDraft *draft, BnRoot **dir, BnHandle *lock)
+{
+    g_autofree char *spare = bn_drafts_spare_name();
+
+    return make_spare(draft->drafts, spare, dir, lock);
 }
 
 bool bn_draft_fork(const BnWorkspace *workspace, const BnDraft *from, const char *name,

@@ -8,6 +8,7 @@
 #include "fs/base/line.h"
 #include "fs/base/path.h"
 #include "fs/draft/catalog.h"
+#include "fs/draft/snapshots.h"
 #include "fs/store/overlay/overlay.h"
 
 #define NAME_LIMIT 100
@@ -74,13 +75,10 @@ void bn_drafts_close(BnDrafts *locked)
 /* Whether `known`, of the catalog, is no longer at its path, and has a draft `name`. */
 static bool is_stranded(const BnWorkspace *known, const char *name, BnLabel *label)
 {
-    g_autofree char *drafts = bn_workspace_state_path(known, BN_STATE_DRAFTS);
-    g_autofree char *path = bn_path_join(drafts, name);
-    g_autoptr(BnRoot) dir = NULL;
     g_autoptr(BnRoot) root = NULL;
     BnStat stat;
 
-    if (bn_root_new(path, &dir) < 0 || bn_label_read(dir, label) < 0)
+    if (!bn_draft_read_label(known, name, label))
         return false;
     return bn_root_new(known->path, &root) < 0 || !g_str_equal(bn_root_path(root), known->path) ||
            (label->birth && bn_root_stat(root, "", &stat) == 0 && !bn_label_is_of(label, &stat.id));
@@ -90,8 +88,9 @@ static bool is_stranded(const BnWorkspace *known, const char *name, BnLabel *lab
 static int take_over(const BnDrafts *locked, const BnWorkspace *known, const char *name)
 {
     g_autoptr(BnRoot) drafts = bn_workspace_state(known, BN_STATE_DRAFTS, NULL);
+    int result = drafts ? bn_snapshots_share(drafts, locked->root) : -ENOENT;
 
-    return drafts ? bn_root_rename(drafts, name, locked->root, name, 0) : -ENOENT;
+    return result < 0 ? result : bn_root_rename(drafts, name, locked->root, name, 0);
 }
 
 char *bn_drafts_follow_move(const BnDrafts *locked, const BnWorkspace *workspace, const char *name)
@@ -166,12 +165,23 @@ int bn_label_read(BnRoot *dir, BnLabel *out)
     if (!bn_line_take_number(&fields, &created) ||
         (label.version > 1 && !(bn_line_take_number(&fields, &label.ino) &&
                                 bn_line_take_number(&fields, &label.birth))) ||
-        !(g_str_equal(fields, "empty") || g_str_equal(fields, "workspace")))
+        !g_strv_contains((const char *[]){"empty", "pinned", "workspace", NULL}, fields))
         return -EBADMSG;
     label.created = (int64_t)created;
     label.empty = g_str_equal(fields, "empty");
+    label.pinned = g_str_equal(fields, "pinned");
     *out = label;
     return 0;
+}
+
+bool bn_draft_read_label(const BnWorkspace *workspace, const char *name, BnLabel *out)
+{
+    g_autofree char *drafts = bn_workspace_state_path(workspace, BN_STATE_DRAFTS);
+    g_autofree char *path = bn_path_join(drafts, name);
+    g_autoptr(BnRoot) dir = NULL;
+
+    return bn_drafts_name_check(name, NULL) && bn_root_new(path, &dir) == 0 &&
+           bn_label_read(dir, out) == 0;
 }
 
 int bn_label_write(BnRoot *dir, const BnLabel *label, BnRoot *workspace)
@@ -181,10 +191,13 @@ int bn_label_write(BnRoot *dir, const BnLabel *label, BnRoot *workspace)
 
     if (result < 0)
         return result;
-    g_autofree char *text = g_strdup_printf(
-        LABEL_MAGIC " %d %jd %ju %ju %s\n", BN_LABEL_VERSION,
-        (intmax_t)(label->version ? label->created : time(NULL)), (uintmax_t)stat.id.ino,
-        (uintmax_t)stat.id.birth, label->empty ? "empty" : "workspace");
+    g_autofree char *text =
+        g_strdup_printf(LABEL_MAGIC " %d %jd %ju %ju %s\n", BN_LABEL_VERSION,
+                        (intmax_t)(label->version ? label->created : time(NULL)),
+                        (uintmax_t)stat.id.ino, (uintmax_t)stat.id.birth,
+                        label->empty    ? "empty"
+                        : label->pinned ? "pinned"
+                                        : "workspace");
     /* Making a draft should not wait for the disk; a label that replaces another has to. */
     return bn_root_replace(dir, LABEL, text, strlen(text), S_IRUSR | S_IWUSR, label->version > 0);
 }
@@ -231,11 +244,19 @@ int bn_drafts_remove(BnDrafts *locked, const char *name)
 
     if (result < 0)
         return result;
+    g_autoptr(BnRoot) dir = NULL;
+    BnLabel label;
+    bool held_content = bn_root_new_beneath(drafts, name, &dir) == 0 &&
+                        (bn_label_read(dir, &label) < 0 || label.pinned);
+
     /* It goes at one stroke. On a full disk even that may fail, and then removing matters more. */
     if (bn_root_rename(drafts, name, drafts, spare, 0) < 0)
         return bn_root_remove_tree(drafts, name);
     bn_drafts_close(locked);
-    return bn_root_remove_tree(drafts, spare);
+    result = bn_root_remove_tree(drafts, spare);
+    if (held_content)
+        bn_snapshots_sweep(drafts);
+    return result;
 }
 
 bool bn_draft_check_idle(const BnWorkspace *workspace, const char *name, GError **error)
@@ -324,6 +345,8 @@ static BnDraftInfo *describe(BnRoot *drafts, const char *name)
     bn_store_walk(files, "", measure, &(Measure){.dir = dir, .info = info});
     info->created = bn_label_read(dir, &label) == 0 ? label.created : info->changed;
     info->empty = label.empty;
+    info->pinned = label.pinned;
+    info->snapshot_size = bn_snapshots_size(dir);
     return info;
 }
 
@@ -349,6 +372,8 @@ GPtrArray *bn_drafts_list(BnRoot *drafts, GError **error)
         bn_fail_errno(error, result, "cannot list %s", bn_root_path(drafts));
         return NULL;
     }
+    bn_snapshots_sweep(drafts);
+
     GPtrArray *infos = g_ptr_array_new_with_free_func(info_free);
     for (guint i = 0; i < entries->len; i++) {
         BnDraftInfo *info = describe(drafts, ((BnEntry *)entries->pdata[i])->name);

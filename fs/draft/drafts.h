@@ -1,6 +1,7 @@
 /* The directory that holds a workspace's drafts, the label of each, and calls that open none. */
 #pragma once
 
+#include "fs/draft/parts.h"
 #include "fs/host/workspace.h"
 
 /*
@@ -22,7 +23,9 @@ typedef struct {
     uint64_t size;   /* bytes on disk, with seeds and the undo record */
     int64_t created; /* seconds since the epoch */
     int64_t changed;
-    bool in_use; /* locked */
+    uint64_t snapshot_size; /* bytes on disk of its snapshots' content, which drafts share */
+    bool in_use;            /* locked */
+    bool pinned;
     bool empty;
 } BnDraftInfo;
 
@@ -60,7 +63,6 @@ bool bn_drafts_fail_in_use(const char *name, GError **error);
 
 bool bn_drafts_is_locked(BnRoot *drafts, const char *name);
 
-#define BN_DRAFT_LAYERS "layers"
 /* Whether the draft has been used with a repository outside its workspace. */
 bool bn_drafts_has_layers(BnRoot *drafts, const char *name);
 
@@ -78,6 +80,7 @@ typedef struct {
     uint64_t ino; /* of the workspace's directory, like `birth`; 0 if not known */
     uint64_t birth;
     bool empty;
+    bool pinned;
 } BnLabel;
 
 /* Inode numbers are reused, so without a time of birth nothing is certain. */
@@ -88,6 +91,8 @@ static inline bool bn_label_is_of(const BnLabel *label, const BnId *workspace)
 
 /* -ENOENT for a draft that has none yet, -EPROTONOSUPPORT for a later version, else -EBADMSG. */
 int bn_label_read(BnRoot *dir, BnLabel *out);
+/* False if the draft is missing, or its label unfit. */
+bool bn_draft_read_label(const BnWorkspace *workspace, const char *name, BnLabel *out);
 /* Writes it in the present version, as of a draft over `workspace`. */
 int bn_label_write(BnRoot *dir, const BnLabel *label, BnRoot *workspace);
 int bn_label_sync(BnRoot *dir);

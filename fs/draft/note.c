@@ -6,6 +6,7 @@
 #include <xxhash.h>
 
 #include "fs/base/path.h"
+#include "fs/draft/merge/bases.h"
 #include "fs/repo/index.h"
 #include "fs/repo/refs.h"
 #include "fs/root/copy.h"
@@ -218,8 +219,10 @@ int bn_note_remember(BnStore *overlay, const char *path, const BnStat *stat, cha
 {
     BnStore *host = bn_overlay_baseline(overlay);
 
-    if (stat)
+    if (stat) {
+        bn_bases_keep(bn_overlay_context(overlay), host, path, stat);
         return bn_note_take(host, host, path, stat, note);
+    }
     if (role_of(host, path, NULL) == BN_GIT_PACKED_REFS) {
         *note = bn_note_of_packed("");
         return 0;

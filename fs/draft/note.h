@@ -29,5 +29,5 @@ char *bn_note_of_packed(const char *text);
 const char *bn_note_ref_value(const char *note);
 const char *bn_note_packed_text(const char *note);
 
-/* A BnRemember. */
+/* A BnRemember, for an overlay whose context is its BnBases. */
 int bn_note_remember(BnStore *overlay, const char *path, const BnStat *stat, char **note);

@@ -109,6 +109,17 @@ GPtrArray *bn_draft_protected(BnRoot *draft, GError **error)
     return load(draft, &protected, error);
 }
 
+GPtrArray *bn_draft_concealed(BnRoot *draft, GError **error)
+{
+    g_autoptr(GPtrArray) lists = load(draft, &hidden, error);
+    GPtrArray *more = lists ? load(draft, &denied, error) : NULL;
+
+    if (!more)
+        return NULL;
+    g_ptr_array_extend_and_steal(lists, more);
+    return g_steal_pointer(&lists);
+}
+
 static bool has_pattern(const BnRules *rules, const char *pattern)
 {
     const BnRule *rule;

@@ -17,5 +17,8 @@ bool bn_draft_remember_rules(BnRoot *draft, const char *name, const BnSettings *
 /* BnRules, one for each list, so that a "!" in one takes nothing back from another. */
 GPtrArray *bn_draft_protected(BnRoot *draft, GError **error);
 
+/* The same of the `hide` and `deny` patterns. */
+GPtrArray *bn_draft_concealed(BnRoot *draft, GError **error);
+
 /* Gives them to the directory of a fork. */
 int bn_draft_copy_rules(BnRoot *from, BnRoot *to);

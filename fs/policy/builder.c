@@ -63,6 +63,7 @@ static BnSettings *settings_new(void)
     }
     settings->host_sets =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
+    settings->flagged = g_hash_table_new(g_str_hash, g_str_equal);
     settings->check_lines = g_ptr_array_new_with_free_func(check_line_free);
     return settings;
 }
@@ -80,6 +81,7 @@ void bn_settings_free(BnSettings *settings)
             g_free(*(char **)field_of(settings, key));
     }
     g_hash_table_unref(settings->host_sets);
+    g_hash_table_unref(settings->flagged);
     g_clear_pointer(&settings->hosts, g_ptr_array_unref);
     g_ptr_array_unref(settings->check_lines);
     g_free(settings->config_path);
@@ -202,6 +204,8 @@ bool bn_builder_assign(BnBuilder *builder, const BnAssignment *assignment, GErro
 
     if (assignment->removes && (!bn_key_is_list(key) || !*text))
         return bn_fail(error, "-= takes one named entry out of a list");
+    if (g_str_has_prefix(assignment->origin, "--"))
+        g_hash_table_add(builder->settings->flagged, (char *)key->name);
     if (bn_key_is_list(key))
         return !*text || assign_item(builder, assignment, error);
 

@@ -103,6 +103,8 @@ const BnKey bn_keys[] = {
      .help = "Use a draft that is dropped at exit"},
     {KEY("quota", "draft", SEEDS, SIZE, quota), .argument = "SIZE",
      .help = "How much a draft may hold"},
+    {KEY("pin", "draft", SEEDS, SWITCH, pin), .argument = NULL,
+     .help = "Have a new draft keep the workspace as it is now"},
     {KEY("empty", NULL, SEEDS, SWITCH, empty), .argument = NULL,
      .help = "Give a new draft nothing beneath it"},
     {KEY("seed", NULL, SEEDS, TEXTS, seeds), .argument = "PATH[=DEST]",

@@ -25,7 +25,8 @@ typedef struct {
 
 /* Lists are arrays of strings, never NULL. Paths are absolute, with "~" expanded. */
 typedef struct {
-    char *config_path; /* the file that was read, or NULL */
+    char *config_path;   /* the file that was read, or NULL */
+    GHashTable *flagged; /* the names of the keys that a flag has set */
 
     /* Of mount and run. */
     bool read_only;
@@ -74,8 +75,9 @@ typedef struct {
     unsigned proxy_connections;
     unsigned proxy_timeout; /* seconds */
 
-    /* Drafts. All but the quota are flags only. */
+    /* Drafts. All but the first two are flags only. */
     uint64_t quota; /* bytes; 0 for none */
+    bool pin;
     char *draft;
     bool throwaway;
     bool empty;

@@ -7,6 +7,13 @@ bool bn_name_is(const char *path, const char *name)
     return g_ascii_strcasecmp(bn_path_name(path), name) == 0;
 }
 
+bool bn_path_in_repository(const char *path)
+{
+    g_autofree char *framed = g_strconcat("/", path, "/", NULL);
+
+    return strstr(framed, "/.git/") || strstr(framed, "/.jj/");
+}
+
 unsigned bn_repo_kind_by_name(const char *dir)
 {
     if (bn_name_is(dir, ".git"))

@@ -16,6 +16,9 @@ typedef enum {
 
 bool bn_name_is(const char *path, const char *name);
 
+/* Whether a name in `path` is exactly ".git" or ".jj". */
+bool bn_path_in_repository(const char *path);
+
 /* The BnDirKind bits that `dir` has by its name, and those that it has by name or by content. */
 unsigned bn_repo_kind_by_name(const char *dir);
 unsigned bn_repo_kind(BnStore *store, const char *dir);

@@ -27,6 +27,7 @@ typedef struct {
     void *data;
     GString *content;
     char **shared;
+    char **tree;
 } Cursor;
 
 static uint32_t big_endian(const uint8_t *bytes, size_t count)
@@ -89,6 +90,15 @@ static bool read_entry(Cursor *cursor, GString *name)
     return MIN(name->len, FLAG_LENGTH) == (flags & FLAG_LENGTH);
 }
 
+static char *spell_id(const char *prefix, const uint8_t *id, size_t size)
+{
+    GString *text = g_string_new(prefix);
+
+    for (size_t i = 0; i < size; i++)
+        g_string_append_printf(text, "%02x", id[i]);
+    return g_string_free(text, FALSE);
+}
+
 static bool read_extension(Cursor *cursor)
 {
     const uint8_t *start = cursor->at;
@@ -105,12 +115,14 @@ static bool read_extension(Cursor *cursor)
     if (cursor->content && !g_ascii_isupper(*start))
         g_string_append_len(cursor->content, (const char *)start, cursor->at - start);
     if (cursor->shared && !*cursor->shared && memcmp(start, "link", 4) == 0 &&
-        size >= cursor->hash_bytes) {
-        GString *name = g_string_new("sharedindex.");
-        for (size_t i = 0; i < cursor->hash_bytes; i++)
-            g_string_append_printf(name, "%02x", body[i]);
-        *cursor->shared = g_string_free(name, FALSE);
-    }
+        size >= cursor->hash_bytes)
+        *cursor->shared = spell_id("sharedindex.", body, cursor->hash_bytes);
+
+    /* The root's record is first: an empty name, two counts, a newline. -1 says it is outdated. */
+    const uint8_t *line_end = size > 2 ? memchr(body, '\n', size) : NULL;
+    if (cursor->tree && !*cursor->tree && memcmp(start, "TREE", 4) == 0 && line_end && !body[0] &&
+        body[1] != '-' && (size_t)(cursor->at - line_end) > cursor->hash_bytes)
+        *cursor->tree = spell_id("", line_end + 1, cursor->hash_bytes);
     return true;
 }
 
@@ -157,4 +169,12 @@ GBytes *bn_git_index_content(GBytes *index)
     if (!read_index(index, (Cursor){.content = content}))
         return NULL;
     return g_string_free_to_bytes(g_steal_pointer(&content));
+}
+
+char *bn_git_index_tree(GBytes *index)
+{
+    char *tree = NULL;
+
+    read_index(index, (Cursor){.tree = &tree});
+    return tree;
 }

@@ -20,3 +20,6 @@ bool bn_git_index_each(GBytes *index, BnVisitPath visit, void *data, char **shar
  * be read. Drafts keep digests of this, so it may not change.
  */
 GBytes *bn_git_index_content(GBytes *index);
+
+/* The id of the tree that a commit of it would have, if git has noted that in it; else NULL. */
+char *bn_git_index_tree(GBytes *index);

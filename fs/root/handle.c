@@ -36,6 +36,7 @@ int bn_stat_at(int dir_fd, const char *name, BnStat *out)
 
     if (statx(dir_fd, name, flags, STATX_BASIC_STATS | STATX_BTIME, &x) < 0)
         return bn_errno();
+    out->pinned = false;
     out->st = (struct stat){
         .st_dev = makedev(x.stx_dev_major, x.stx_dev_minor),
         .st_ino = x.stx_ino,

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "fs/base/error.h"
+#include "fs/draft/pinning.h"
 #include "fs/draft/seed/list.h"
 #include "fs/host/parking.h"
 #include "fs/host/process.h"
@@ -123,6 +124,8 @@ BnDaemon *bn_daemon_start(const BnService *service, GError **error)
         daemon->title = "the filesystem's daemon";
         daemon->name = bn_identity_of_view(service->workspace, settings, service->map, alone);
     }
+    if (!service->home && !bn_pin_check(service->workspace, settings, settings->draft, error))
+        return NULL;
     return reach(daemon, error) ? g_steal_pointer(&daemon) : NULL;
 }
 

@@ -79,7 +79,7 @@ static BnStore *open_store(const Builder *builder, const BnPlace *place, GError 
     if (place->kind == BN_PLACE_PUBLIC)
         return own(builder, bn_public_store_new(root));
     if (place->kind == BN_PLACE_REPOSITORY && draft)
-        return bn_draft_layer(draft, label, root, error);
+        return bn_draft_layer(draft, root, error);
     return own(builder, bn_direct_store_new(root));
 }
 

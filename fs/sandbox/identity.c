@@ -14,7 +14,7 @@ static const char *const not_of_the_view[] = {
     "network", "clear-env", "env", "keep-warm", "tmp-size", "home", "allow-host", "host-port",
     "publish", "proxy-connections", "proxy-timeout",
     /* These act once, before the draft is served. */
-    "empty", "seed", "seed-config", "seed-from", NULL};
+    "pin", "empty", "seed", "seed-config", "seed-from", NULL};
 
 /* These choose the config files that the protection of repositories goes by. */
 static const char *const variables[] = {"HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL",

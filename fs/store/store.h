@@ -88,6 +88,7 @@ struct BnStore {
     const BnStoreOps *ops;
     BnStoreAbilities can;
     BnRoot *shown;   /* the host's directory whose paths it has */
+    BnRoot *kept;    /* a further directory that it reads content from, or NULL */
     BnRoot *written; /* with BN_STORE_CHANGES: the one directory that it writes beneath */
 };
 

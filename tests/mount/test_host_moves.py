@@ -114,7 +114,7 @@ def test_an_unlink_in_mid_write_does_not_free_a_file_linked_outside(scene, works
         wait_until(lambda: trace.read_text().count("statx(") >= call or not writeback.is_alive())
         (workspace / "d/f").unlink()
         writeback.join()
-        tracer.send_signal(signal.SIGTERM)
+        tracer.kill()  # asked to end while it delays another thread, strace waits for ever
         tracer.wait()
         with fails(errno.ESTALE):
             os.pwrite(fd, b"new", 0)

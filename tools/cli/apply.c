@@ -1,9 +1,11 @@
 #include "fs/draft/spelling.h"
-#include "tools/cli/outcome.h"
+#include "tools/cli/branch.h"
 
 static struct {
     gboolean dry_run;
     gboolean force;
+    gboolean merge;
+    char *branch;
     gboolean verbose;
     char **allow;
 } given;
@@ -13,6 +15,10 @@ static const GOptionEntry options[] = {
      NULL},
     {"force", 0, 0, G_OPTION_ARG_NONE, &given.force,
      "Take the draft's side in a conflict, but never of a ref", NULL},
+    {"merge", 0, 0, G_OPTION_ARG_NONE, &given.merge,
+     "Merge text that both sides changed, as a pinned draft does", NULL},
+    {"as-branch", 0, 0, G_OPTION_ARG_FILENAME, &given.branch,
+     "Make a git branch of the draft, and change nothing else", "NAME"},
     {"allow", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.allow,
      "Let through held changes that match", "PATTERN"},
     {"verbose", 'v', 0, G_OPTION_ARG_NONE, &given.verbose, "List every path", NULL},
@@ -59,7 +65,16 @@ static int run(const BnCall *call)
         .choice.paths = paths->len > 0 ? (const char *const *)paths->pdata : NULL,
         .choice.allow = allow,
         .choice.force = given.force,
+        .choice.merge = given.merge,
     };
+    if (given.branch && (paths->len > 0 || given.force || given.merge)) {
+        bn_fail_usage(&error,
+                      "--as-branch takes the whole draft as it is, so it goes with no paths, "
+                      "--force or --merge");
+        return bn_cli_report(error);
+    }
+    if (given.branch)
+        return bn_branch_run(call, workspace, &what, given.branch);
     return bn_outcome_run(call, workspace, &what);
 }
 
@@ -69,6 +84,7 @@ const BnVerb bn_verb_apply = {
     .summary = "Give a draft's changes to the workspace",
     .example = "beneath apply fix\n"
                "beneath apply --allow .vscode/settings.json fix\n"
+               "beneath apply --as-branch fix fix\n"
                "beneath apply --dry-run fix src",
     .takes = BN_TAKES_RULES | BN_TAKES_WORKSPACE | BN_TAKES_JSON,
     .options = options,

@@ -26,6 +26,7 @@ static bool release_workspace(const BnWorkspace *workspace, const char *name, GE
 
     if (!draft)
         return true;
+    bn_draft_stand_on_host(draft, true);
     bn_draft_recover(draft, NULL);
     bn_receipt_open(draft, BN_RECEIPT_OPEN, false, &unfinished, NULL);
     bn_receipt_open(draft, BN_RECEIPT_DONE, false, &last, NULL);

@@ -89,6 +89,8 @@ static void add_drafts(JsonBuilder *json, const GArray *shelves, int64_t now)
             bn_json_int(json, "changed", draft->changed);
             bn_json_bool(json, "mounted", draft->in_use);
             bn_json_bool(json, "empty", draft->empty);
+            bn_json_bool(json, "pinned", draft->pinned);
+            bn_json_int(json, "snapshot_size", (gint64)draft->snapshot_size);
             json_builder_end_object(json);
         }
     }
@@ -109,29 +111,38 @@ static char *format_age(int64_t seconds)
                            units[i].name);
 }
 
-static void print_row(int width, const char *name, const char *size, const char *age,
-                      const char *mounted, const char *workspace)
+/* A size may hold a no-break space, which is wider in bytes than on the screen. */
+static int width_of(const char *size)
+{
+    return 10 + (int)strlen(size) - (int)g_utf8_strlen(size, -1);
+}
+
+static void print_row(int width, const char *name, const char *size, const char *pinned,
+                      const char *age, const char *mounted, const char *workspace)
 {
     g_autofree char *safe_name = bn_text_escape(name);
     g_autofree char *safe_workspace = bn_text_escape(workspace);
-    /* A size may hold a no-break space, which is wider in bytes than on the screen. */
-    int size_width = 10 + (int)strlen(size) - (int)g_utf8_strlen(size, -1);
 
-    (void)printf("%-*s  %*s  %7s  %-7s  %s\n", width, safe_name, size_width, size, age, mounted,
-                 safe_workspace);
+    (void)printf("%-*s  %*s  ", width, safe_name, width_of(size), size);
+    if (pinned)
+        (void)printf("%*s  ", width_of(pinned), pinned);
+    (void)printf("%7s  %-7s  %s\n", age, mounted, safe_workspace);
 }
 
 static void print_drafts(const GArray *shelves, int64_t now)
 {
     int width = strlen("DRAFT");
+    bool pins = false;
 
     for (guint i = 0; i < shelves->len; i++) {
         const GPtrArray *drafts = g_array_index(shelves, Shelf, i).drafts;
 
-        for (guint j = 0; j < drafts->len; j++)
+        for (guint j = 0; j < drafts->len; j++) {
             width = MAX(width, (int)strlen(((BnDraftInfo *)drafts->pdata[j])->name));
+            pins |= ((BnDraftInfo *)drafts->pdata[j])->pinned;
+        }
     }
-    print_row(width, "DRAFT", "SIZE", "AGE", "MOUNTED", "WORKSPACE");
+    print_row(width, "DRAFT", "SIZE", pins ? "PINNED" : NULL, "AGE", "MOUNTED", "WORKSPACE");
     for (guint i = 0; i < shelves->len; i++) {
         const Shelf *locked = &g_array_index(shelves, Shelf, i);
 
@@ -139,9 +150,12 @@ static void print_drafts(const GArray *shelves, int64_t now)
             const BnDraftInfo *draft = locked->drafts->pdata[j];
             g_autofree char *size = g_format_size_full(draft->size, G_FORMAT_SIZE_IEC_UNITS);
             g_autofree char *age = format_age(now - draft->created);
+            g_autofree char *pinned =
+                draft->pinned ? g_format_size_full(draft->snapshot_size, G_FORMAT_SIZE_IEC_UNITS)
+                              : g_strdup("no");
 
-            print_row(width, draft->name, size, age, draft->in_use ? "yes" : "no",
-                      locked->workspace);
+            print_row(width, draft->name, size, pins ? pinned : NULL, age,
+                      draft->in_use ? "yes" : "no", locked->workspace);
         }
     }
 }

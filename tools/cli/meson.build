@@ -1,6 +1,7 @@
 cli_sources = files(
   'allow.c',
   'apply.c',
+  'branch.c',
   'check.c',
   'cli.c',
   'complete.c',
@@ -26,6 +27,7 @@ cli_sources = files(
   'run.c',
   'seed.c',
   'stop.c',
+  'sync.c',
   'undo.c',
   'unmount.c',
   'verbs.c',

@@ -9,6 +9,8 @@
 
 /* Past this many, additions and modifications are only counted. Deletions are always shown. */
 #define LISTED 50
+/* Of one file. */
+#define CLASHING_LINES 40
 
 typedef struct {
     bool terminal;
@@ -40,10 +42,16 @@ static void print_item(const BnItem *item)
 {
     g_autofree char *path = bn_item_shown_path(item);
     g_autofree char *name = bn_text_escape(path);
-    g_autofree char *detail = item->detail ? bn_text_escape(item->detail) : NULL;
+    const char *words = item->merged && !item->detail ? "merged" : item->detail;
+    g_autofree char *detail = words ? bn_text_escape(words) : NULL;
+    g_auto(GStrv) lines = g_strsplit(item->clashes ? item->clashes : "", "\n", CLASHING_LINES + 1);
 
     printf("  %c %s%s%s%s\n", bn_item_status(item), name, is_dir(item) ? "/" : "",
            detail ? ": " : "", detail ? detail : "");
+    for (size_t i = 0; lines[i] && (lines[i + 1] || *lines[i]); i++) {
+        g_autofree char *line = bn_text_escape(lines[i + 1] ? g_strchomp(lines[i]) : "...");
+        printf("      %s\n", line);
+    }
 }
 
 static bool is_internal(const BnItem *item)
@@ -133,6 +141,20 @@ static void print_text(const BnPlan *plan, const BnOutcomeCall *what)
         printf("Left in the draft: %u other change%s.\n", left, bn_plural(left));
 }
 
+static void print_synced(const BnPlan *plan, const BnOutcomeCall *what)
+{
+    printf("%s the draft onto the workspace as it is now.\n",
+           what->dry_run ? "Would move" : "Moved");
+    for (guint i = 0; i < plan->items->len; i++) {
+        if (((const BnItem *)plan->items->pdata[i])->merged)
+            print_item(plan->items->pdata[i]);
+    }
+    if (bn_plan_count(plan, BN_FATE_CONFLICT) > 0) {
+        printf("Conflicts:\n");
+        print_fate(plan, BN_FATE_CONFLICT, what->verbose);
+    }
+}
+
 static void add_items(JsonBuilder *json, const char *key, const BnPlan *plan, BnFate fate)
 {
     json_builder_set_member_name(json, key);
@@ -152,19 +174,24 @@ static void add_items(JsonBuilder *json, const char *key, const BnPlan *plan, Bn
         }
         if (fate == BN_FATE_CONFLICT)
             bn_json_bool(json, "forceable", item->forceable);
+        if (item->clashes)
+            bn_json_text(json, "lines", item->clashes);
+        if (item->merged)
+            bn_json_bool(json, "merged", true);
         json_builder_end_object(json);
     }
     json_builder_end_array(json);
 }
 
-static void print_json(const BnPlan *plan, const BnApplySetup *setup)
+static void print_json(const BnPlan *plan, const BnApplySetup *setup, bool sync)
 {
     g_autoptr(JsonBuilder) json = json_builder_new();
 
     json_builder_begin_object(json);
     bn_json_text(json, "draft", bn_draft_name(setup->draft));
     bn_json_text(json, "workspace", setup->workspace->path);
-    bn_json_bool(json, "done", !setup->dry_run && bn_plan_count(plan, BN_FATE_CONFLICT) == 0);
+    bn_json_bool(json, "done",
+                 !setup->dry_run && (sync || bn_plan_count(plan, BN_FATE_CONFLICT) == 0));
     add_items(json, "changes", plan, BN_FATE_APPLY);
     add_items(json, "held", plan, BN_FATE_HELD);
     add_items(json, "left", plan, BN_FATE_LEFT);
@@ -185,8 +212,9 @@ static bool has_conflict(const BnPlan *plan, const char *reason)
     return false;
 }
 
-static const char *way_out(const BnPlan *plan, bool undo)
+static const char *way_out(const BnPlan *plan, const BnApplySetup *setup, bool undo)
 {
+    bool pinned = bn_draft_is_pinned(setup->draft);
     bool forceable = true;
 
     if (has_conflict(plan, "history"))
@@ -198,19 +226,59 @@ static const char *way_out(const BnPlan *plan, bool undo)
     if (undo)
         return "Put those paths back as the apply left them, and run undo again.";
     if (has_conflict(plan, "ref"))
-        return "--force never overrides a ref. In the draft, put your commits on a new branch "
-               "and give this ref the host's value; or apply only files, by naming paths.";
+        return "--force never overrides a ref. --as-branch NAME gives you the draft's commits as "
+               "a new branch; or apply only files, by naming paths.";
+    if (has_conflict(plan, "markers"))
+        return "Edit those lines in the draft, and take the markers out.";
     if (has_conflict(plan, "unreadable"))
         return "Make it readable, or name the paths to apply.";
     if (has_conflict(plan, "moved"))
-        return "Put it back, or give --force to go on without its content.";
+        return pinned ? "`beneath sync` gives the draft a copy of its own."
+                      : "Put it back, or give --force to go on without its content.";
     for (guint i = 0; i < plan->items->len; i++) {
         const BnItem *item = plan->items->pdata[i];
         forceable &= item->fate != BN_FATE_CONFLICT || item->forceable;
     }
-    return forceable ? "--force takes the draft's side, which undo can take back; or name the "
-                       "paths to apply."
-                     : "Move the host's out of the way, or name the paths to apply.";
+    if (!forceable)
+        return "Move the host's out of the way, or name the paths to apply.";
+    if (pinned)
+        return "`beneath sync` marks clashing lines in the draft, to be settled there; --as-branch "
+               "NAME leaves them to git; --force takes the draft's side, which undo can take back.";
+    return setup->choice.merge
+               ? "--force takes the draft's side, which undo can take back; or name the paths to "
+                 "apply."
+               : "--merge merges text that both have changed; --force takes the draft's side, "
+                 "which undo can take back; or name the paths to apply.";
+}
+
+/* Of a sync, which has moved the draft all the same. */
+static void tell_what_is_left(const BnPlan *plan, unsigned conflicts, bool dry_run)
+{
+    bool marked = false;
+    bool unmarked = false;
+
+    bn_say("%u conflict%s %s left in the draft, and apply refuses until %s settled.", conflicts,
+           bn_plural(conflicts),
+           dry_run          ? "would be"
+           : conflicts == 1 ? "is"
+                            : "are",
+           conflicts == 1 ? "it is" : "they are");
+    for (guint i = 0; i < plan->items->len; i++) {
+        const BnItem *item = plan->items->pdata[i];
+
+        if (item->fate != BN_FATE_CONFLICT)
+            continue;
+        marked |= item->clashes != NULL;
+        unmarked |= !item->clashes && !item->git_dir;
+        if (item->host_ref && *item->host_ref && strstr(item->path, "refs/heads/"))
+            bn_say("to put the commits of %s after the host's, run on that branch in the draft: "
+                   "git add -A && git rebase --autostash %s",
+                   bn_path_name(item->path), item->host_ref);
+    }
+    if (marked)
+        bn_say("edit the marked lines in the draft, and take the markers out.");
+    if (unmarked)
+        bn_say("where no lines are marked the draft keeps its side, which `apply --force` takes.");
 }
 
 int bn_outcome_run(const BnCall *call, const BnWorkspace *workspace, const BnOutcomeCall *what)
@@ -239,22 +307,28 @@ int bn_outcome_run(const BnCall *call, const BnWorkspace *workspace, const BnOut
         .dry_run = what->dry_run,
         .progress = &(BnProgress){.report = show_progress, .data = &meter},
     };
-    g_autoptr(BnPlan) plan =
-        what->undo ? bn_draft_undo(&setup, &error) : bn_draft_apply(&setup, &error);
+    g_autoptr(BnPlan) plan = (what->undo   ? bn_draft_undo
+                              : what->sync ? bn_draft_sync
+                                           : bn_draft_apply)(&setup, &error);
     if (meter.shown && meter.terminal)
         fputs("\r\033[K", stderr);
     if (!plan)
         return bn_cli_report(error);
 
     if (call->json)
-        print_json(plan, &setup);
+        print_json(plan, &setup, what->sync);
+    else if (what->sync)
+        print_synced(plan, what);
     else
         print_text(plan, what);
     unsigned conflicts = bn_plan_count(plan, BN_FATE_CONFLICT);
     if (conflicts == 0)
         return 0;
     fflush(stdout);
-    bn_say("%u conflict%s; nothing was changed. %s", conflicts, bn_plural(conflicts),
-           way_out(plan, what->undo));
+    if (what->sync)
+        tell_what_is_left(plan, conflicts, what->dry_run);
+    else
+        bn_say("%u conflict%s; nothing was changed. %s", conflicts, bn_plural(conflicts),
+               way_out(plan, &setup, what->undo));
     return BN_ERROR_FAILED;
 }

@@ -1,4 +1,4 @@
-/* What apply and undo tell of their work. */
+/* What apply, undo and sync tell of their work. */
 #pragma once
 
 #include "fs/draft/apply/apply.h"
@@ -6,6 +6,7 @@
 
 typedef struct {
     bool undo;
+    bool sync;
     bool dry_run;
     bool verbose;
     BnChoice choice;

@@ -11,7 +11,7 @@ static bool seed(const BnCall *call, GError **error)
 
     if (!bn_draft_name_check(name, error))
         return false;
-    if (!bn_seeds_asked(call->settings))
+    if (!bn_seeds_asked(call->settings) && !call->settings->pin)
         return bn_fail_usage(error, "say what to seed, with --seed, --seed-config or --seed-from");
 
     g_autoptr(BnWorkspace) workspace = bn_workspace_open(call->workspace, error);
@@ -28,7 +28,9 @@ static bool seed(const BnCall *call, GError **error)
     g_autofree char *size = g_format_size_full(outcome.bytes, G_FORMAT_SIZE_IEC_UNITS);
     if (original)
         bn_say("forked draft %s as %s", original, name);
-    if (!original || outcome.files > 0)
+    else if (bn_draft_is_new(draft) && bn_draft_is_pinned(draft))
+        bn_say("pinned draft %s", name);
+    if (outcome.files > 0 || (!original && bn_seeds_asked(call->settings)))
         bn_say("seeded draft %s with %" G_GUINT64_FORMAT " file%s (%s)", name, outcome.files,
                bn_plural(outcome.files), size);
     return true;
@@ -46,6 +48,7 @@ const BnVerb bn_verb_seed = {
     .arguments = "DRAFT",
     .summary = "Copy files into a draft as its baseline, or fork a draft",
     .example = "beneath seed fix --seed ~/fixtures=tests/data\n"
+               "beneath seed fix --pin\n"
                "beneath seed second-try --seed-from fix",
     .takes = BN_TAKES_RULES | BN_TAKES_SEEDS | BN_TAKES_WORKSPACE,
     .min_args = 1,

@@ -21,5 +21,10 @@ typedef struct {
 
 /* Each returns its plan. With `dry_run`, or if that holds a conflict, it has done none of it. */
 BnPlan *bn_draft_apply(const BnApplySetup *setup, GError **error);
+/*
+ * Moves a pinned draft onto the workspace as it is now, conflicts or not. Its plan is of an apply
+ * after that: the items that are `merged`, and the conflicts that are left.
+ */
+BnPlan *bn_draft_sync(const BnApplySetup *setup, GError **error);
 /* What is taken back is the draft's again. */
 BnPlan *bn_draft_undo(const BnApplySetup *setup, GError **error);

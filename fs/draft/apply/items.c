@@ -8,6 +8,7 @@ static void item_free(void *data)
 
     g_free(item->path);
     g_free(item->detail);
+    g_free(item->clashes);
     g_free(item->git_dir);
     g_free(item->base);
     g_free(item->host_ref);
@@ -17,12 +18,35 @@ static void item_free(void *data)
     g_free(item);
 }
 
+static void merge_free(void *data)
+{
+    BnMerged *file = &((BnMerge *)data)->file;
+
+    g_free(file->path);
+    g_free(file->note);
+    g_bytes_unref(file->content);
+    g_free(file->ours);
+    g_free(file->old_path);
+    g_free(file->old_note);
+    g_free(data);
+}
+
+BnMerge *bn_plan_add_merge(BnPlan *plan, const BnLayer *layer)
+{
+    BnMerge *merge = g_new0(BnMerge, 1);
+
+    merge->layer = layer;
+    g_ptr_array_add(plan->merges, merge);
+    return merge;
+}
+
 BnPlan *bn_plan_new_empty(void)
 {
     BnPlan *plan = g_new(BnPlan, 1);
 
     plan->items = g_ptr_array_new_with_free_func(item_free);
     plan->changes = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    plan->merges = g_ptr_array_new_with_free_func(merge_free);
     return plan;
 }
 
@@ -32,6 +56,7 @@ void bn_plan_free(BnPlan *plan)
         return;
     g_clear_pointer(&plan->items, g_ptr_array_unref);
     g_clear_pointer(&plan->changes, g_ptr_array_unref);
+    g_clear_pointer(&plan->merges, g_ptr_array_unref);
     g_free(plan);
 }
 

@@ -22,11 +22,15 @@ typedef struct {
     BnFate fate;
     /*
      * Of what is held: a word of bn_reason_word(), "seed" or "rename". Of a conflict: "changed",
-     * "created", "deleted", "blocked", "ref", "history", "moved", "unreadable" or "needed".
+     * "created", "deleted", "blocked", "ref", "history", "moved", "unreadable", "needed"
+     * or "markers".
      */
     const char *reason;
     char *detail;   /* the same for people */
     bool forceable; /* of a conflict */
+    char *clashes;  /* of a conflict: the lines that both sides changed, between markers; or NULL */
+    bool forced;    /* it would have been a conflict */
+    bool merged;    /* it has the host's change too */
 
     /* NULL for a ref that only packed-refs has, and for a directory that only the host lacks. */
     const BnChange *change;
@@ -49,11 +53,19 @@ typedef struct {
     const char *const *paths; /* in the workspace, NULL-terminated; NULL for all of every layer */
     const BnRules *allow;     /* or NULL */
     bool force;
+    bool merge; /* as a pinned draft always does */
 } BnChoice;
+
+/* What the draft is to hold in place of a file that the host has changed too. */
+typedef struct {
+    const BnLayer *layer;
+    BnMerged file;
+} BnMerge;
 
 typedef struct {
     GPtrArray *items;   /* BnItem; by layer, then by strcmp() of the path */
     GPtrArray *changes; /* the lists that the items point into */
+    GPtrArray *merges;  /* BnMerge; those of conflicts have markers */
 } BnPlan;
 
 BnPlan *bn_plan_new_empty(void);
@@ -61,6 +73,7 @@ void bn_plan_free(BnPlan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(BnPlan, bn_plan_free)
 
 BnItem *bn_plan_add(BnPlan *plan, const BnLayer *layer, const char *path);
+BnMerge *bn_plan_add_merge(BnPlan *plan, const BnLayer *layer);
 unsigned bn_plan_count(const BnPlan *plan, BnFate fate);
 
 /* Takes over `detail`. */

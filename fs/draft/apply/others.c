@@ -37,7 +37,7 @@ static void add_layer(BnOthers *others, const char *name, const BnLayer *layer)
     g_autoptr(GPtrArray) renames = bn_overlay_renames(layer->store);
 
     others->last_used = MAX(others->last_used, bn_overlay_last_change(layer->store));
-    for (guint i = 0; i < renames->len; i++) {
+    for (guint i = 0; !layer->snapshot && i < renames->len; i++) {
         const BnRename *rename = renames->pdata[i];
 
         g_hash_table_insert(others->renamed, bn_path_join(bn_root_path(layer->host), rename->from),

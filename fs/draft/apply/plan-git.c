@@ -6,6 +6,7 @@
 
 #include "fs/base/path.h"
 #include "fs/draft/apply/planner.h"
+#include "fs/draft/apply/repos.h"
 #include "fs/draft/note.h"
 #include "fs/repo/refs.h"
 
@@ -197,6 +198,17 @@ static void ref_conflict(BnItem *item, const char *base, const char *ours)
                                      *theirs ? theirs : "none", *ours ? ours : "none"));
 }
 
+/* Both have moved the branch, but the draft's commits come after the host's, as after a rebase. */
+static bool fast_forwards(const BnPlanner *planner, const BnItem *item)
+{
+    if (!g_str_has_prefix(name_of(item), "refs/heads/"))
+        return false;
+
+    g_autoptr(BnHistory) history =
+        bn_layer_history(planner->layer, planner->host, item->git_dir, NULL);
+    return bn_history_reaches(history, item->new_ref, item->host_ref);
+}
+
 static int judge_ref(BnPlanner *planner, BnItem *item)
 {
     g_autofree char *ours = NULL;
@@ -220,7 +232,7 @@ static int judge_ref(BnPlanner *planner, BnItem *item)
     item->new_ref = g_strdup(ours);
     if (g_str_equal(ours, base) || g_str_equal(ours, item->host_ref))
         item->fate = BN_FATE_NEEDLESS;
-    else if (!g_str_equal(item->host_ref, base))
+    else if (!g_str_equal(item->host_ref, base) && !fast_forwards(planner, item))
         ref_conflict(item, base, ours);
     /* With the ref gone on both sides, all that is left to do is a directory of its name. */
     if (item->fate == BN_FATE_NEEDLESS && S_ISDIR(item->new_mode) && !item->old.st.st_mode &&

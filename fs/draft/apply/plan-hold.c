@@ -7,7 +7,12 @@
 #include "fs/draft/apply/planner.h"
 #include "fs/root/copy.h"
 
-static char *describe(const BnVerdict *why)
+bool bn_verdict_holds(const BnVerdict *why)
+{
+    return why->reason != BN_REASON_NONE && why->reason != BN_REASON_UNKNOWN_NAME;
+}
+
+char *bn_verdict_detail(const BnVerdict *why)
 {
     const char *detail = why->detail ? why->detail : "a rule";
 
@@ -34,12 +39,12 @@ static char *describe(const BnVerdict *why)
 /* No checkout waits on an apply, so a tracked file is held like any other. */
 static bool hold(BnItem *item, const BnVerdict *why)
 {
-    if (why->reason == BN_REASON_NONE || why->reason == BN_REASON_UNKNOWN_NAME)
+    if (!bn_verdict_holds(why))
         return false;
     bn_item_set_fate(
         item, BN_FATE_HELD,
         bn_reason_word(why->reason == BN_REASON_TRACKED ? BN_REASON_PROTECT : why->reason),
-        describe(why));
+        bn_verdict_detail(why));
     return true;
 }
 

@@ -259,6 +259,12 @@ static int plan_layer(BnPlanner *planner, const GPtrArray *changes, const GPtrAr
     follow_parents(planner);
     bn_planner_hold_half_renames(planner);
     bn_planner_hold_renames(planner);
+    if (planner->pinned)
+        bn_planner_refuse_markers(planner);
+    result = planner->pinned || planner->choice->merge ? bn_planner_merge(planner) : 0;
+    if (result < 0)
+        return result;
+    g_ptr_array_sort(items, compare_items);
     follow_children(planner);
     bn_planner_block_nested_refs(planner);
     bn_planner_keep_refs(planner);
@@ -315,6 +321,7 @@ static bool add_layer(BnPlan *plan, const BnWorkspace *workspace, const BnSettin
         return bn_fail_errno(error, result, "cannot compare %s/%s", bn_root_path(layer->host),
                              planner.at);
     g_ptr_array_extend_and_steal(plan->items, g_steal_pointer(&part->items));
+    g_ptr_array_extend_and_steal(plan->merges, g_steal_pointer(&part->merges));
     return true;
 }
 
@@ -331,11 +338,14 @@ BnPlan *bn_plan_new(const BnWorkspace *workspace, const BnSettings *settings, co
     strict.allow_special = strict.read_only = false;
     if (!protected)
         return NULL;
+    bn_draft_stand_on_host(draft, true);
     for (guint i = 0; i < layers->len; i++) {
         const BnPlanner planner = {
             .layer = layers->pdata[i],
             .choice = choice ? choice : &all,
             .empty = i == 0 && bn_draft_is_empty(draft),
+            .pinned = bn_draft_is_pinned(draft),
+            .created = bn_draft_created(draft),
             .protected = protected,
             .at = "",
         };

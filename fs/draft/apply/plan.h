@@ -3,6 +3,9 @@
 
 #include "fs/draft/apply/items.h"
 
-/* `choice` may be NULL. The draft outlives the plan, and may be one that was opened to read. */
+/*
+ * `choice` may be NULL. The draft outlives the plan, and may be one that was opened to read. A
+ * pinned one is left standing on the host.
+ */
 BnPlan *bn_plan_new(const BnWorkspace *workspace, const BnSettings *settings, const BnDraft *draft,
                     const BnChoice *choice, GError **error);

@@ -17,7 +17,8 @@ void bn_planner_conflict(const BnPlanner *planner, BnItem *item, bool forceable)
 {
     const char *reason = !item->old.st.st_mode ? "deleted" : item->base ? "changed" : "created";
 
-    if (forceable && planner->choice->force)
+    item->forced = forceable && planner->choice->force;
+    if (item->forced)
         return;
     item->forceable = forceable;
     bn_item_set_fate(item, BN_FATE_CONFLICT, reason, g_strdup_printf("the host has %s it", reason));

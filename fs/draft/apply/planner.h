@@ -15,7 +15,9 @@ typedef struct {
 typedef struct {
     const BnLayer *layer;
     const BnChoice *choice;
-    bool empty;                 /* the overlay does not stand on the host */
+    bool empty; /* the overlay does not stand on the host */
+    bool pinned;
+    int64_t created;            /* the draft, in seconds since the epoch */
     const GPtrArray *protected; /* as of bn_draft_protected() */
     BnStore *host;
     BnGate *host_gate;
@@ -45,6 +47,10 @@ void bn_planner_keep_refs(BnPlanner *planner);
 
 /* plan-hold.c */
 
+/* Whether a change that gets this verdict is held, and the words for why. */
+bool bn_verdict_holds(const BnVerdict *why);
+char *bn_verdict_detail(const BnVerdict *why);
+
 /* Holds back the item if the gate would not have let it through, and it is not allowed. */
 void bn_planner_judge_hold(BnPlanner *planner, BnItem *item);
 /* Holds both halves of a rename that the gate refuses, or whose new name is held or a seed's. */
@@ -52,6 +58,21 @@ void bn_planner_hold_renames(BnPlanner *planner);
 /* Whether a hard link to the host's file would give no way round a rule. Holds one that is refused.
  */
 bool bn_planner_may_link(BnPlanner *planner, BnItem *item, const BnChange *unchanged);
+
+/* plan-merge.c */
+
+/* Makes a conflict of each file that still has the markers of a sync. */
+void bn_planner_refuse_markers(BnPlanner *planner);
+/* Settles the conflicts that a merge can, and finds the clashing lines of the rest. */
+int bn_planner_merge(BnPlanner *planner);
+
+/* plan-moved.c */
+
+/*
+ * Where each side has renamed the files that the other has changed: a table from the conflict's
+ * item to the new path.
+ */
+GHashTable *bn_planner_find_moved(const BnPlanner *planner, const GPtrArray *conflicts);
 
 /* plan-renames.c */
 

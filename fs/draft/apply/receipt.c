@@ -174,3 +174,10 @@ bool bn_receipt_open_last(const BnDraft *draft, BnReceipt **out, GError **error)
                              bn_root_path(bn_draft_dir(draft)));
     return bn_receipt_open(draft, BN_RECEIPT_DONE, false, out, error);
 }
+
+bool bn_draft_is_being_applied(const BnDraft *draft)
+{
+    BnStat stat;
+
+    return bn_root_stat(bn_draft_dir(draft), BN_RECEIPT_OPEN, &stat) == 0;
+}

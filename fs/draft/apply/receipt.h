@@ -13,6 +13,8 @@
 /* *out is NULL if there is none, unless `create`. `name` is one of the two above. */
 bool bn_receipt_open(const BnDraft *draft, const char *name, bool create, BnReceipt **out,
                      GError **error);
+/* Whether it has an open one. */
+bool bn_draft_is_being_applied(const BnDraft *draft);
 int bn_receipt_save(const BnReceipt *receipt);
 int bn_receipt_remove(const BnReceipt *receipt);
 /* Removes the backups that no step names. */

@@ -5,6 +5,7 @@
 #include "fs/base/path.h"
 #include "fs/draft/note.h"
 #include "fs/repo/history/heads.h"
+#include "fs/repo/index.h"
 
 static void ref_change_free(void *data)
 {
@@ -164,6 +165,9 @@ BnHistory *bn_layer_history(const BnLayer *layer, BnStore *host, const char *git
     g_autofree char *shallow = bn_path_join(git_dir, "shallow");
 
     bn_objects_add_draft(objects, layer->store, git_dir, only);
+    /* An apply brings along what the host has pruned and its refs need. An undo brings nothing. */
+    if (layer->snapshot && (!only || g_hash_table_size(only) > 0))
+        bn_objects_add_draft(objects, layer->snapshot, git_dir, NULL);
 
     BnHistory *history = bn_history_new(objects);
     bn_history_add_shallow(history, host, git_dir);
@@ -245,6 +249,23 @@ static bool differs_from_host(const BnRepoChange *repo, const BnItem *index)
            !bn_notes_equal(theirs, ours);
 }
 
+/* The host's index holds nothing of its own if it is just its HEAD, which the draft has built on.
+ */
+static bool is_overtaken(const BnRepoChange *repo, BnHistory *history, const BnItem *index)
+{
+    g_autoptr(GHashTable) ours = bn_git_read_refs(repo->layer->store, index->git_dir);
+    g_autoptr(GHashTable) theirs = bn_git_read_refs(repo->host, index->git_dir);
+    g_autoptr(GBytes) bytes = NULL;
+
+    if (!ours || !theirs || bn_store_read(repo->host, index->path, G_MAXINT, &bytes) < 0)
+        return false;
+
+    g_autofree char *tree = bn_git_index_tree(bytes);
+    const char *head = bn_git_resolve(theirs, "HEAD");
+    return g_strcmp0(tree, tree_of(history, theirs)) == 0 &&
+           bn_history_reaches(history, bn_git_resolve(ours, "HEAD"), head);
+}
+
 static void refuse_index(BnItem *index, const char *detail)
 {
     index->forceable = true;
@@ -319,6 +340,9 @@ static void check_repository(const BnPlan *plan, const BnRepoChange *repo, bool 
     while (!has_conflict(repo) && g_hash_table_iter_next(&each, NULL, &value)) {
         BnItem *index = value;
 
+        if (index->change && index->fate == BN_FATE_CONFLICT && index->forceable &&
+            S_ISREG(index->new_mode) && is_overtaken(repo, after, index))
+            bn_item_set_fate(index, BN_FATE_APPLY, NULL, NULL);
         if (index->change && (index->fate == BN_FATE_APPLY || repo->refs->len > 0))
             check_index(repo, after, index, force);
     }

@@ -10,6 +10,7 @@
 #include "fs/draft/apply/turn.h"
 #include "fs/draft/checkout-update.h"
 #include "fs/draft/note.h"
+#include "fs/draft/pinning.h"
 #include "fs/draft/renames.h"
 #include "fs/repo/refs.h"
 #include "fs/root/copy.h"
@@ -243,7 +244,7 @@ static bool carry_out(const Undo *undo, const BnApplySetup *setup, GError **erro
     g_autoptr(BnStore) backups = bn_direct_store_new(receipt->dir);
     g_autoptr(BnTransfer) transfer = bn_transfer_new(receipt, setup->progress);
 
-    if (!return_to_draft(undo, setup, error))
+    if (!bn_draft_unpin(setup->draft, error) || !return_to_draft(undo, setup, error))
         return false;
     for (guint i = 0; i < undo->steps->len; i++) {
         const BnItem *item = undo->plan->items->pdata[i];
@@ -260,8 +261,12 @@ static bool carry_out(const Undo *undo, const BnApplySetup *setup, GError **erro
     for (guint i = 0; i < bn_draft_layers(setup->draft)->len; i++)
         bn_checkouts_update(((BnLayer *)bn_draft_layers(setup->draft)->pdata[i])->store);
     int result = bn_receipt_remove(receipt);
-    return result == 0 ||
-           bn_fail_errno(error, result, "cannot remove %s", bn_root_path(receipt->dir));
+    if (result < 0)
+        return bn_fail_errno(error, result, "cannot remove %s", bn_root_path(receipt->dir));
+    if (bn_draft_pin(setup->draft, setup->workspace, setup->settings, error))
+        return true;
+    bn_add_advice(error, "The apply is undone; run sync to pin the draft again.");
+    return false;
 }
 
 static bool open_last_receipt(const BnDraft *draft, BnReceipt **receipt, GError **error)
@@ -280,9 +285,10 @@ BnPlan *bn_draft_undo(const BnApplySetup *setup, GError **error)
     g_autoptr(BnReceipt) receipt = NULL;
     g_auto(BnHandle) turn = BN_NO_HANDLE;
 
+    bn_draft_stand_on_host(setup->draft, true);
     if (!bn_turn_take(setup->draft, &turn, error) ||
         !open_last_receipt(setup->draft, &receipt, error) ||
-        !bn_draft_check_renames(setup->draft, error))
+        !(bn_draft_has_snapshot(setup->draft) || bn_draft_check_renames(setup->draft, error)))
         return NULL;
 
     g_autoptr(BnOthers) others = bn_others_find(setup->draft, error);

@@ -75,20 +75,26 @@ bool bn_review_compare(const BnReview *review, const BnReviewItem *item,
                        const BnPatchWriter *writer, BnComparison *out, GError **error)
 {
     *out = (BnComparison){0};
-    if (item->partner && item->status == 'D')
+    if (item->unshown || (item->partner && item->status == 'D'))
         return true;
 
     const BnChange *from = item->partner ? item->partner->change : item->change;
     const BnChange *to = item->change;
     /* A draft may have taken away its owner's right to read. The host's modes are left alone. */
     BnAccess insist = to->moved_from ? 0 : BN_ACCESS_AS_OWNER;
-    BnPatchSide old =
-        read_side(bn_overlay_baseline(review->store), from->path, &from->old, BN_ACCESS_READ, out);
+    /* What the host has changed since is not the draft's doing. */
+    GBytes *base = from->conflict && S_ISREG(from->old.st.st_mode)
+                       ? bn_bases_find(bn_overlay_context(review->store), from->base)
+                       : NULL;
+    mode_t old_mode = base ? (mode_t)g_ascii_strtoull(from->base, NULL, 8) : from->old.st.st_mode;
+    BnPatchSide old = base ? (BnPatchSide){from->path, bn_patch_mode(old_mode), g_bytes_ref(base)}
+                           : read_side(bn_overlay_baseline(review->store), from->path, &from->old,
+                                       BN_ACCESS_READ, out);
     BnPatchSide new = read_side(review->store, to->path, &to->new, BN_ACCESS_READ | insist, out);
     g_autoptr(GBytes) before = old.content;
     g_autoptr(GBytes) after = new.content;
 
     bool same = !new.mode || (before && after && g_bytes_equal(before, after));
-    out->beyond = describe_beyond(item, from->old.st.st_mode, to->new.st.st_mode, same);
+    out->beyond = describe_beyond(item, old_mode, to->new.st.st_mode, same);
     return bn_patch_write(&old, &new, writer, &out->counts, error);
 }

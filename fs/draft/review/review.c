@@ -65,14 +65,15 @@ static bool is_worth_telling(const BnItem *planned)
     return planned->fate != BN_FATE_NEEDLESS || planned->role == BN_GIT_OUTSIDE;
 }
 
-static void add_entry(Builder *builder, const BnItem *planned)
+/* `shown` is the change to show, or NULL for none but what `planned` says. */
+static void add_entry(Builder *builder, const BnItem *planned, const BnChange *shown)
 {
     Entry *entry = g_new0(Entry, 1);
 
     entry->stand_in =
         (BnChange){.path = planned->path, .old = planned->old, .new.st.st_mode = planned->new_mode};
 
-    const BnChange *change = change_of(planned) ? planned->change : &entry->stand_in;
+    const BnChange *change = shown ? shown : &entry->stand_in;
     mode_t old = S_IFMT & change->old.st.st_mode;
     mode_t new = S_IFMT & change->new.st.st_mode;
     char kept = old == new ? 'M' : 'T';
@@ -89,10 +90,58 @@ static void add_entry(Builder *builder, const BnItem *planned)
     entry->selected = builder->setup->path_count == 0;
     entry->repository = *planned->layer->name;
     entry->fold = entry->repository ? strlen(bn_root_path(planned->layer->host)) : 0;
-    if (change == &entry->stand_in)
+    if (change == &entry->stand_in) {
         entry->item.status = bn_item_status(planned);
+        entry->item.unshown = !planned->git_dir;
+    }
     g_ptr_array_add(builder->review->items, entry);
     g_hash_table_insert(builder->by_path, entry->item.path, entry);
+}
+
+static int compare_entries(const void *a, const void *b)
+{
+    return strcmp((*(Entry *const *)a)->item.path, (*(Entry *const *)b)->item.path);
+}
+
+/*
+ * The files of a pinned draft are shown against its snapshot. The plan, which is against the host,
+ * gives their fates, and the paths of the host's that stand in their way.
+ */
+static bool add_pinned_files(Builder *builder, GError **error)
+{
+    const BnLayer *layer = bn_draft_layers(builder->setup->draft)->pdata[0];
+    g_autoptr(GHashTable) planned = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) roles = bn_git_roles_new();
+    BnPlan *plan = builder->review->plan;
+
+    bn_draft_stand_on_host(builder->setup->draft, false);
+    GPtrArray *changes = bn_changes_list(layer->store, error);
+    if (!changes)
+        return false;
+    g_ptr_array_add(plan->changes, changes);
+    for (guint i = 0; i < plan->items->len; i++) {
+        BnItem *item = plan->items->pdata[i];
+        if (item->layer == layer && !item->git_dir)
+            g_hash_table_insert(planned, item->path, item);
+    }
+    for (guint i = 0; i < changes->len; i++) {
+        const BnChange *change = changes->pdata[i];
+        const BnItem *item = g_hash_table_lookup(planned, change->path);
+        const BnItem plain = {layer, change->path, .fate = BN_FATE_NEEDLESS};
+
+        if (!g_hash_table_contains(builder->by_path, change->path) &&
+            bn_git_role_among(roles, layer->snapshot, change->path, NULL) == BN_GIT_OUTSIDE)
+            add_entry(builder, item ? item : &plain, change);
+    }
+    for (guint i = 0; i < plan->items->len; i++) {
+        const BnItem *item = plan->items->pdata[i];
+
+        if (item->layer == layer && !g_hash_table_contains(builder->by_path, item->path) &&
+            (item->fate == BN_FATE_HELD || item->fate == BN_FATE_CONFLICT))
+            add_entry(builder, item, NULL);
+    }
+    g_ptr_array_sort(builder->review->items, compare_entries);
+    return true;
 }
 
 static Entry *parent_of(const Builder *builder, const Entry *entry)
@@ -259,6 +308,7 @@ BnReview *bn_review_new(const BnReviewSetup *setup, GError **error)
     g_autoptr(GHashTable) by_path = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(BnReview) review = g_new(BnReview, 1);
     Builder builder = {setup, review, by_path};
+    bool pinned = bn_draft_has_snapshot(setup->draft);
 
     *review = (BnReview){
         .shown = g_ptr_array_new(),
@@ -269,9 +319,13 @@ BnReview *bn_review_new(const BnReviewSetup *setup, GError **error)
         .plan = plan,
     };
     for (guint i = 0; i < plan->items->len; i++) {
-        if (is_worth_telling(plan->items->pdata[i]))
-            add_entry(&builder, plan->items->pdata[i]);
+        const BnItem *item = plan->items->pdata[i];
+
+        if (is_worth_telling(item) && (!pinned || item->git_dir || *item->layer->name))
+            add_entry(&builder, item, change_of(item));
     }
+    if (pinned && !add_pinned_files(&builder, error))
+        return NULL;
     for (size_t i = 0; i < setup->path_count; i++) {
         if (!select_path(&builder, setup->paths[i], error))
             return NULL;

@@ -19,6 +19,7 @@ struct BnReviewItem {
     char status;          /* 'A'dded, 'D'eleted, 'M'odified, or 'T' for another type */
     bool is_dir;          /* on each side that has it */
     bool implied;         /* a directory that comes or goes with the changes in it */
+    bool unshown;         /* only named for its verdict; the patch has nothing of it */
     bool unknown;         /* as in BnItem */
     const char *held;     /* why `apply` would hold it back, or NULL */
     const char *conflict; /* why it would stop `apply`, or NULL */

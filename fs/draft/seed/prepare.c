@@ -1,6 +1,7 @@
 #include "fs/draft/seed/prepare.h"
 
 #include "fs/base/error.h"
+#include "fs/draft/pinning.h"
 #include "fs/draft/protected.h"
 #include "fs/draft/renames.h"
 #include "fs/draft/seed/list.h"
@@ -29,7 +30,9 @@ static bool check_call(const BnSettings *settings, GError **error)
                              settings->draft);
     if (!settings->draft && !settings->throwaway && bn_seeds_asked(settings))
         return bn_fail_usage(error, "seeds and --empty go into a draft; name one with --draft");
-    return !settings->draft || bn_draft_name_check(settings->draft, error);
+    if (!settings->draft)
+        return bn_pin_check(NULL, settings, NULL, error);
+    return bn_draft_name_check(settings->draft, error);
 }
 
 BnBacking bn_draft_prepare(const BnWorkspace *workspace, const BnSettings *settings,

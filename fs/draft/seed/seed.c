@@ -4,6 +4,7 @@
 
 #include "fs/base/error.h"
 #include "fs/base/path.h"
+#include "fs/draft/pinning.h"
 #include "fs/draft/seed/list.h"
 #include "fs/draft/seed/staging.h"
 #include "fs/draft/spelling.h"
@@ -162,18 +163,25 @@ BnDraft *bn_draft_open_seeded(const BnWorkspace *workspace, const char *name,
         return NULL;
     }
 
+    if (!bn_pin_check(workspace, settings, original ? original : name, error))
+        return NULL;
+
     g_autoptr(GPtrArray) seeds = bn_seeds_parse(workspace, settings, &cause);
     if (!seeds || (original && !fork_draft(workspace, original, name, &cause)))
         return refuse(outcome, cause, error);
 
     BnDraftFlags flags = BN_DRAFT_WRITE | BN_DRAFT_SERVE | (original ? 0 : BN_DRAFT_CREATE) |
-                         (settings->empty ? BN_DRAFT_EMPTY : 0);
+                         (settings->empty ? BN_DRAFT_EMPTY : 0) |
+                         (settings->pin ? BN_DRAFT_PIN : 0);
     BnDraft *draft = bn_draft_open(workspace, name, flags, settings->quota, error);
-    if (!draft || seeds->len == 0 || import(draft, workspace, settings, seeds, outcome, &cause))
+    if (!draft)
+        return NULL;
+    bool pinned = bn_draft_pin(draft, workspace, settings, error);
+    if (pinned && (seeds->len == 0 || import(draft, workspace, settings, seeds, outcome, &cause)))
         return draft;
 
     if (original || bn_draft_is_new(draft))
         bn_draft_doom(draft);
     bn_draft_free(draft);
-    return refuse(outcome, cause, error);
+    return pinned ? refuse(outcome, cause, error) : NULL;
 }

@@ -361,3 +361,15 @@ char *bn_history_find_gap(BnHistory *history, const GPtrArray *tips, const GPtrA
         gap = find_gap_in_commit(history, commits->pdata[i], checked);
     return gap;
 }
+
+bool bn_history_reaches(BnHistory *history, const char *tip, const char *older)
+{
+    g_autoptr(GPtrArray) tips = g_ptr_array_new();
+    g_autoptr(GPtrArray) known = g_ptr_array_new();
+
+    g_ptr_array_add(tips, (char *)older);
+    g_ptr_array_add(known, (char *)tip);
+
+    g_autoptr(GPtrArray) beyond = bn_history_between(history, tips, known);
+    return bn_history_commit(history, older) && beyond->len == 0;
+}

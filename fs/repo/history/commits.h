@@ -33,6 +33,9 @@ const BnCommit *bn_history_commit(BnHistory *history, const char *id);
  */
 GPtrArray *bn_history_between(BnHistory *history, const GPtrArray *tips, const GPtrArray *known);
 
+/* Whether the commit `older` is `tip` or one of its ancestors. */
+bool bn_history_reaches(BnHistory *history, const char *tip, const char *older);
+
 /* An object that `tips` need and that is missing or damaged, or NULL. `known` are taken as whole.
  */
 char *bn_history_find_gap(BnHistory *history, const GPtrArray *tips, const GPtrArray *known);

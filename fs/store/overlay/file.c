@@ -10,6 +10,7 @@ typedef struct {
     /* Where it was opened; not kept for a stored file, which its number stands for. */
     char *path;
     char *source;
+    BnStat *pinned; /* its status, if it is a snapshot's */
 } OverlayFile;
 
 static OverlayFile *file_new(BnOverlay *overlay, BnId id, uint64_t number, BnHandle *handle,
@@ -40,6 +41,8 @@ BnFile *bn_overlay_file_new(BnOverlay *overlay, const char *path, const BnLookup
         own->path = g_strdup(path);
         own->source = g_strdup(place->source);
     }
+    if (!number && place->stat.pinned)
+        own->pinned = g_memdup2(&place->stat, sizeof place->stat);
     return &own->file;
 }
 
@@ -51,6 +54,7 @@ void bn_overlay_release(BnFile *file)
         bn_quota_drop(bn_overlay_of(file->store)->quota, own->number);
     g_free(own->path);
     g_free(own->source);
+    g_free(own->pinned);
 }
 
 static bool changes(BnAccess access)
@@ -190,10 +194,14 @@ static int stat_handle(BnOverlay *overlay, const OverlayFile *own, BnStat *out)
     g_autoptr(BnReading) reading = bn_overlay_read(overlay);
     const BnSlot *slot =
         own->number ? bn_layout_slot(overlay->layout, own->number) : successor(overlay, own);
-    int result = !own->number && bn_slot_is_stored(slot)
-                     ? bn_root_stat(overlay->files, bn_stored_name(slot->number).text, out)
-                     : bn_handle_stat(own->file.handle, out);
+    int result = 0;
 
+    if (!own->number && bn_slot_is_stored(slot))
+        result = bn_root_stat(overlay->files, bn_stored_name(slot->number).text, out);
+    else if (own->pinned)
+        *out = *own->pinned;
+    else
+        result = bn_handle_stat(own->file.handle, out);
     if (result < 0)
         return result;
     if (slot)
@@ -304,6 +312,7 @@ static int reopen_same(BnOverlay *overlay, const OverlayFile *own, BnAccess acce
     OverlayFile *again = file_new(overlay, own->id, own->number, &handle, access);
     again->path = g_strdup(own->path);
     again->source = g_strdup(own->source);
+    again->pinned = g_memdup2(own->pinned, sizeof *own->pinned);
     *out = &again->file;
     return 0;
 }

@@ -3,6 +3,7 @@
 
 #include "fs/base/error.h"
 #include "fs/store/overlay/private.h"
+#include "fs/store/seeded.h"
 
 /* What an overlay over nothing has beneath it. */
 #define NOTHING "nothing"
@@ -72,6 +73,7 @@ static BnOverlay *overlay_new(const BnOverlaySetup *setup)
     overlay->early_notes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     g_mutex_init(&overlay->noting);
     overlay->remember = setup->remember;
+    overlay->context = setup->context;
     overlay->read_only = setup->read_only;
     overlay->quota = setup->read_only ? NULL : bn_quota_new(setup->quota);
     overlay->lock = BN_NO_HANDLE;
@@ -167,4 +169,22 @@ void bn_overlay_listen(BnStore *store, BnListener listener, void *data, GDestroy
     overlay->listener = listener;
     overlay->listener_data = data;
     overlay->free_listener_data = free_data;
+}
+
+void *bn_overlay_context(BnStore *store)
+{
+    return bn_overlay_of(store)->context;
+}
+
+BnStore *bn_overlay_swap_lower(BnStore *store, BnStore *lower)
+{
+    BnOverlay *overlay = bn_overlay_of(store);
+    BnStore *old = overlay->lower;
+
+    overlay->lower = lower;
+    store->kept = lower->kept;
+    if (overlay->seed)
+        bn_store_free(overlay->baseline);
+    overlay->baseline = overlay->seed ? bn_seeded_store_new(overlay->seed, lower) : lower;
+    return old;
 }

@@ -22,6 +22,7 @@ typedef struct {
     BnStore *lower;      /* taken over, and only read; NULL for nothing beneath */
     uint64_t quota;      /* bytes; 0 for none */
     BnRemember remember; /* NULL if the changes will never be applied */
+    void *context;       /* for `remember` to ask bn_overlay_context() for */
     /*
      * Takes no lock and writes nothing, so another process may have the overlay open. Names are
      * those of the moment of opening, content is live, and a change gets -EROFS.
@@ -40,6 +41,13 @@ BnStore *bn_overlay_open(const BnOverlaySetup *setup, bool *busy, GError **error
 int bn_overlay_lock(BnRoot *dir, BnHandle *lock);
 
 bool bn_overlay_is_read_only(BnStore *store);
+void *bn_overlay_context(BnStore *store);
+
+/*
+ * Puts another store of the same directory beneath it, and gives back the one that was there. It
+ * may not run beside another call.
+ */
+BnStore *bn_overlay_swap_lower(BnStore *store, BnStore *lower);
 
 /* What the overlay would show had nothing been changed: the seeds over the host. Borrowed. */
 BnStore *bn_overlay_baseline(BnStore *store);
@@ -110,6 +118,24 @@ int bn_overlay_release_path(BnStore *store, const char *path);
 
 /* Lets the baseline's directory `path` show through again, if it was removed or made anew. */
 int bn_overlay_uncover_dir(BnStore *store, const char *path);
+
+/* If `path` is a renamed directory, nothing of the baseline's shows in it any more. */
+int bn_overlay_forget_source(BnStore *store, const char *path);
+
+/* A file that has both the overlay's changes and the baseline's. Notes are as the baseline is now.
+ */
+typedef struct {
+    char *path;
+    char *note;
+    GBytes *content;
+    mode_t mode;
+    char *ours;     /* the overlay's file, which has its other attributes */
+    char *old_path; /* the name that either side has renamed it from, or NULL */
+    char *old_note;
+} BnMerged;
+
+/* Stores it, and leaves nothing at `old_path`, at one stroke. */
+int bn_overlay_put_merged(BnStore *store, const BnMerged *merged);
 
 typedef enum {
     BN_NAME_WRITE,   /* it is about to be made, replaced, or first written to */

@@ -42,6 +42,7 @@ typedef struct {
     BnRoot *files;
     BnRoot *seed; /* or NULL */
     BnRemember remember;
+    void *context;
     BnListener listener;
     void *listener_data;
     GDestroyNotify free_listener_data;

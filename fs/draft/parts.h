@@ -1,0 +1,4 @@
+/* Names in a draft's directory that several modules need. */
+#pragma once
+
+#define BN_DRAFT_LAYERS "layers"

@@ -1,0 +1,261 @@
+#include "fs/draft/pinning.h"
+
+#include "fs/base/error.h"
+#include "fs/base/path.h"
+#include "fs/draft/changes.h"
+#include "fs/draft/checkout-update.h"
+#include "fs/draft/pin/take.h"
+#include "fs/draft/protected.h"
+#include "fs/draft/renames.h"
+#include "fs/draft/snapshots.h"
+#include "fs/gate/setup.h"
+#include "fs/repo/files.h"
+#include "fs/repo/history/commits.h"
+#include "fs/repo/history/heads.h"
+#include "fs/repo/needs.h"
+
+#define REFLOG_LIMIT ((size_t)1 << 30)
+
+bool bn_pin_check(const BnWorkspace *workspace, const BnSettings *settings, const char *name,
+                  GError **error)
+{
+    BnLabel label;
+
+    if (!settings->pin || !g_hash_table_contains(settings->flagged, "pin") || settings->throwaway)
+        return true;
+    if (!name)
+        return bn_fail_usage(error, "--pin is about a draft; name one with --draft");
+    if (!bn_draft_read_label(workspace, name, &label) || label.pinned || label.empty)
+        return true;
+    return bn_fail(error,
+                   "the draft %s is live, and only a new one can be pinned. Give another name, or "
+                   "leave out --pin.",
+                   name);
+}
+
+static bool pin_layer(BnDraft *draft, BnLayer *layer, BnTakeSetup setup, GError **error)
+{
+    setup.host = layer->host;
+
+    g_autoptr(BnPinnedTree) tree = bn_snapshot_take(&setup, error);
+    int result =
+        tree ? bn_manifest_write(layer->store->written, tree, *bn_draft_name(draft) != '.') : 0;
+    if (result < 0)
+        return bn_fail_errno(error, result, "cannot write to %s",
+                             bn_root_path(layer->store->written));
+    if (!tree || !bn_draft_load_snapshot(draft, layer, error))
+        return false;
+    bn_checkouts_update(layer->store);
+    return true;
+}
+
+/* A repository outside is of the same moment as the workspace, whether or not this run wants it. */
+static bool add_repositories(BnDraft *draft, const BnWorkspace *workspace, GError **error)
+{
+    g_autoptr(BnRepoNeeds) needs = bn_repo_needs_find(workspace->root);
+
+    for (guint i = 0; i < needs->dirs->len; i++) {
+        g_autoptr(BnRoot) root = NULL;
+
+        if (bn_root_new(needs->dirs->pdata[i], &root) == 0 && !bn_draft_layer(draft, root, error))
+            return false;
+    }
+    return true;
+}
+
+static bool pin_layers(BnDraft *draft, const BnWorkspace *workspace, const BnSettings *settings,
+                       GError **error)
+{
+    const GPtrArray *layers = bn_draft_layers(draft);
+    g_autoptr(BnStore) host = bn_direct_store_new(workspace->root);
+    g_autoptr(GPtrArray) concealed = bn_draft_concealed(bn_draft_dir(draft), error);
+    g_autoptr(BnContent) content = NULL;
+    g_autoptr(BnRoot) dir = NULL;
+
+    if (!concealed || !add_repositories(draft, workspace, error))
+        return false;
+    int result = bn_snapshots_content(bn_draft_siblings(draft), &dir);
+    if (result == 0)
+        result = bn_content_lock(dir, true, &content);
+    if (result == 0 && *bn_draft_name(draft) != '.')
+        result = bn_draft_sync_label(draft);
+    if (result < 0)
+        return bn_fail_errno(error, result, "cannot pin the draft %s", bn_draft_name(draft));
+
+    /* The workspace's layer comes last, as a work tree is taken after its repository. */
+    for (guint i = layers->len; i-- > 1;) {
+        if (!pin_layer(draft, layers->pdata[i], (BnTakeSetup){.content = content}, error))
+            return false;
+    }
+    g_autoptr(BnGate) gate =
+        bn_workspace_gate(workspace, (BnGateSetup){.store = host, .settings = settings});
+    return pin_layer(draft, layers->pdata[0], (BnTakeSetup){NULL, content, gate, concealed}, error);
+}
+
+bool bn_draft_pin(BnDraft *draft, const BnWorkspace *workspace, const BnSettings *settings,
+                  GError **error)
+{
+    if (!bn_draft_is_pinned(draft) || bn_draft_has_snapshot(draft))
+        return true;
+
+    bool done = pin_layers(draft, workspace, settings, error);
+    if (!done || !bn_draft_is_new(draft))
+        bn_snapshots_sweep(bn_draft_siblings(draft));
+    return done;
+}
+
+/* Paths of a layer that is on its snapshot. */
+typedef struct {
+    const BnLayer *layer;
+    BnStore *host;
+    GHashTable *roles;
+} Rescue;
+
+static int keep_path(const char *path, G_GNUC_UNUSED const BnEntry *entry, void *data)
+{
+    BnStore *store = ((const Rescue *)data)->layer->store;
+    g_autofree char *note = bn_overlay_note(store, path);
+
+    return bn_overlay_pin(store, path, note);
+}
+
+/* With no note it counts as the draft's own work, which `apply` gives to the host. */
+static int keep_object(const char *path, const BnEntry *entry, void *data)
+{
+    const Rescue *rescue = data;
+
+    if (!S_ISREG(entry->type) || bn_type_at(rescue->host, path) ||
+        bn_git_role_among(rescue->roles, rescue->layer->snapshot, path, NULL) != BN_GIT_OBJECT)
+        return 0;
+    return bn_overlay_pin(rescue->layer->store, path, NULL);
+}
+
+static void add_logged_ids(BnStore *store, const char *path, GPtrArray *ids)
+{
+    g_autoptr(GBytes) log = NULL;
+
+    if (bn_store_read(store, path, REFLOG_LIMIT, &log) < 0 || g_bytes_get_size(log) == 0)
+        return;
+
+    g_auto(GStrv) lines = g_strsplit(g_bytes_get_data(log, NULL), "\n", -1);
+    for (char **line = lines; *line; line++) {
+        const char *id = strchr(*line, ' ');
+        if (id && id[1 + strspn(id + 1, "0")] != ' ')
+            g_ptr_array_add(ids, g_strndup(id + 1, strcspn(id + 1, " ")));
+    }
+}
+
+/* Adds the ids that a checkout's refs come to, less those of refs that are the same in `except`. */
+static void add_tips(BnStore *store, const char *git_dir, BnStore *except, GPtrArray *ids)
+{
+    g_autoptr(GHashTable) refs = bn_git_read_refs(store, git_dir);
+    g_autoptr(GHashTable) others = except ? bn_git_read_refs(except, git_dir) : NULL;
+    GHashTableIter each;
+    void *name;
+    void *value;
+
+    if (refs)
+        g_hash_table_iter_init(&each, refs);
+    while (refs && g_hash_table_iter_next(&each, &name, &value)) {
+        const char *id = bn_git_resolve(refs, name);
+
+        if (*id && (!others || g_str_equal(name, "HEAD") ||
+                    g_strcmp0(g_hash_table_lookup(others, name), value) != 0))
+            g_ptr_array_add(ids, g_strdup(id));
+    }
+}
+
+/* `changed` is the set of the paths that the draft has changed in any repository. */
+static int keep_history(Rescue *rescue, const char *git_dir, GHashTable *changed)
+{
+    const BnLayer *layer = rescue->layer;
+    g_autofree char *common = bn_git_common_dir(layer->snapshot, git_dir);
+    g_autofree char *logs = bn_path_join(git_dir, "logs");
+    g_autofree char *dir = bn_path_join(common, "objects");
+    g_autoptr(GPtrArray) tips = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) known = g_ptr_array_new_with_free_func(g_free);
+    BnObjects *objects = bn_objects_new(rescue->host, common);
+    g_autoptr(BnHistory) history = bn_history_new(objects);
+    GHashTableIter each;
+    void *path;
+
+    bn_objects_add_draft(objects, layer->store, common, changed);
+    bn_history_add_shallow(history, layer->store, common);
+    add_tips(layer->store, git_dir, layer->snapshot, tips);
+    add_tips(rescue->host, git_dir, NULL, known);
+    for (g_hash_table_iter_init(&each, changed); g_hash_table_iter_next(&each, &path, NULL);) {
+        if (bn_path_below(logs, path))
+            add_logged_ids(layer->store, path, tips);
+    }
+    g_autofree char *gap = bn_history_find_gap(history, tips, known);
+    return gap ? bn_store_walk(layer->store, dir, keep_object, rescue) : 0;
+}
+
+static int keep_histories(Rescue *rescue, const GPtrArray *changes)
+{
+    g_autoptr(GHashTable) dirs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) changed = g_hash_table_new(g_str_hash, g_str_equal);
+    GHashTableIter each;
+    void *dir;
+    int result = 0;
+
+    for (guint i = 0; i < changes->len; i++) {
+        const BnChange *change = changes->pdata[i];
+        const char *name = NULL;
+
+        if (bn_git_role_among(rescue->roles, rescue->layer->snapshot, change->path, &name) ==
+            BN_GIT_OUTSIDE)
+            continue;
+        g_hash_table_add(dirs, bn_git_dir(change->path, name));
+        g_hash_table_add(changed, change->path);
+    }
+    g_hash_table_iter_init(&each, dirs);
+    while (result == 0 && g_hash_table_iter_next(&each, &dir, NULL))
+        result = keep_history(rescue, dir, changed);
+    return result;
+}
+
+static bool keep_needed(BnDraft *draft, const BnLayer *layer, GError **error)
+{
+    g_autoptr(BnStore) host = bn_direct_store_new(layer->host);
+    g_autoptr(GHashTable) roles = bn_git_roles_new();
+    Rescue rescue = {layer, host, roles};
+
+    bn_draft_stand_on_host(draft, true);
+    g_autoptr(GPtrArray) orphans = bn_renames_orphaned(layer->store);
+    bn_draft_stand_on_host(draft, false);
+
+    g_autoptr(GPtrArray) changes = bn_changes_list(layer->store, error);
+    if (!changes)
+        return false;
+    int result = keep_histories(&rescue, changes);
+    for (guint i = 0; result == 0 && i < orphans->len; i++) {
+        const BnRename *rename = orphans->pdata[i];
+
+        bn_say("the host has moved or removed %s, which the draft keeps as %s", rename->from,
+               rename->to);
+        if (S_ISDIR(rename->mode))
+            result = bn_store_walk(layer->store, rename->to, keep_path, &rescue);
+        if (result == 0)
+            result = keep_path(rename->to, NULL, &rescue);
+        if (result == 0)
+            result = bn_overlay_forget_source(layer->store, rename->to);
+    }
+    return result == 0 ||
+           bn_fail_errno(error, result, "cannot write to %s", bn_root_path(layer->store->written));
+}
+
+bool bn_draft_unpin(BnDraft *draft, GError **error)
+{
+    const GPtrArray *layers = bn_draft_layers(draft);
+
+    for (guint i = 0; i < layers->len; i++) {
+        const BnLayer *layer = layers->pdata[i];
+
+        if (layer->snapshot && !keep_needed(draft, layer, error))
+            return false;
+    }
+    int result = bn_draft_drop_snapshots(draft);
+    return result == 0 ||
+           bn_fail_errno(error, result, "cannot write to %s", bn_root_path(bn_draft_dir(draft)));
+}
