@@ -87,9 +87,17 @@ static bool pin_layers(BnDraft *draft, const BnWorkspace *workspace, const BnSet
         if (!pin_layer(draft, layers->pdata[i], (BnTakeSetup){.content = content}, error))
             return false;
     }
-    g_autoptr(BnGate) gate =
-        bn_workspace_gate(workspace, (BnGateSetup){.store = host, .settings = settings});
-    return pin_layer(draft, layers->pdata[0], (BnTakeSetup){NULL, content, gate, concealed}, error);
+    /* One gate has the call's rules, and one more each list that the draft was ever used with. */
+    g_autofree BnSettings *rules = g_new(BnSettings, concealed->len + 1);
+    g_autoptr(GPtrArray) gates = g_ptr_array_new_with_free_func((GDestroyNotify)bn_gate_free);
+    for (guint i = 0; i <= concealed->len; i++) {
+        rules[i] = *settings;
+        rules[i].hide = i < concealed->len ? concealed->pdata[i] : settings->hide;
+        rules[i].protect_repositories = false;
+        g_ptr_array_add(gates, bn_workspace_gate(
+                                   workspace, (BnGateSetup){.store = host, .settings = &rules[i]}));
+    }
+    return pin_layer(draft, layers->pdata[0], (BnTakeSetup){NULL, content, gates}, error);
 }
 
 bool bn_draft_pin(BnDraft *draft, const BnWorkspace *workspace, const BnSettings *settings,

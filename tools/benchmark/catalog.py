@@ -66,6 +66,7 @@ class Catalog:
         self.groups = {
             "main": main,
             "scale": self._growth() + self._rules(main) + self._load() + self._drafts(),
+            "pins": self._pins(),
             "network": self._network(),
         }
 
@@ -182,6 +183,22 @@ class Catalog:
                 (Target(RUN, 0, Basis.FAILURES),), 1, fresh=True, backing=Backing.NEW,
                 subjects=RUN, copies=copies),
         ]
+
+    def _pins(self) -> list[Row]:
+        first = Row("pin-first", "first `--pin`; natively `git worktree add`", self._repository,
+                    "@BENEATH@ seed new --pin", (Target(("draft",), 1, Basis.NATIVE),), 7,
+                    verify=f"@BENEATH@ run --draft new -- {FIND}", outside=FIND, fresh=True,
+                    backing=Backing.NEW, subjects=(NATIVE, "draft"),
+                    rival="git worktree add -q --detach ../tree")
+        later = replace(first, name="pin-later", title=first.title.replace("first", "a later"),
+                        setup="@BENEATH@ seed earlier --pin",
+                        targets=(Target(("draft",), 1 / 5, Basis.NATIVE),))
+        sizes = tuple(Input(generate.repository, self._count(n)) for n in (15_000, 150_000))
+        return [first, later] + [
+            replace(row, name=f"{row.name}-growth", title=row.title.partition(";")[0], rounds=3,
+                    inputs=sizes, backing=Backing.SHARED, subjects=("draft",),
+                    targets=(Target(("draft",), SAME_GROWTH, Basis.SMALL_PER_FILE),))
+            for row in (first, later)]
 
     def _drafts(self) -> list[Row]:
         inputs = tuple(Input(generate.wide_repository, self._count(n)) for n in (20_000, 200_000))

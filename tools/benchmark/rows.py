@@ -61,3 +61,4 @@ class Row:
     # @DRAFT@ name its program and draft. This command then stands in for them natively, and
     # prints what `verify` must.
     outside: str = ""
+    rival: str = ""  # with `outside`: what the native subject is timed at, in place of `command`

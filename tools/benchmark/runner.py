@@ -5,7 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from . import network
 from .host import BenchError
@@ -116,8 +116,14 @@ class Runner:
         row = self._row
         session = open_session(cell.subject, self._place(cell), cleanup, row.copies,
                                inside=not row.outside)
-        _run(session, row.setup)
+        _run(session, self._row_for(cell).setup)
         return session
+
+    def _row_for(self, cell: Cell) -> Row:
+        row = self._row
+        if row.rival and cell.subject.name == NATIVE:
+            return replace(row, setup="", command=row.rival, verify=row.outside)
+        return row
 
     def _natively(self, place: Place, *commands: str) -> list[Output]:
         with ExitStack() as cleanup:
@@ -140,7 +146,7 @@ class Runner:
         return [output for output in printed for _ in range(row.copies)]
 
     def _checked_sample(self, cell: Cell, session: Session) -> Sample:
-        sample = self._sample(session)
+        sample = self._sample(self._row_for(cell), session)
         printed = sample.printed[-1:] if self._row.outside else sample.printed
         for got, expected in zip(printed, self._expected[cell.input], strict=True):
             if got != expected:
@@ -150,8 +156,8 @@ class Runner:
             raise BenchError(f"the daemon raised its limit above {limit} descriptors")
         return sample
 
-    def _sample(self, session: Session) -> Sample:
-        row, daemons = self._row, session.daemons
+    def _sample(self, row: Row, session: Session) -> Sample:
+        daemons = session.daemons
         before = [daemon.counts() for daemon in daemons]
         if row.idle:
             time.sleep(SETTLE_SECONDS)

@@ -228,8 +228,9 @@ static BnPlan *catch_up(const BnApplySetup *setup, const BnPlan *plan, GError **
 
     for (guint i = 0; i < plan->merges->len; i++) {
         const BnMerge *merge = plan->merges->pdata[i];
-        int result = bn_overlay_put_merged(merge->layer->store, &merge->file);
 
+        bn_bases_add(merge->layer->bases, merge->hosts);
+        int result = bn_overlay_put_merged(merge->layer->store, &merge->file);
         if (result < 0) {
             bn_layer_fail(error, result, "merge into the draft", merge->layer, merge->file.path);
             return NULL;

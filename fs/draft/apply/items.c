@@ -28,6 +28,7 @@ static void merge_free(void *data)
     g_free(file->ours);
     g_free(file->old_path);
     g_free(file->old_note);
+    g_bytes_unref(((BnMerge *)data)->hosts);
     g_free(data);
 }
 

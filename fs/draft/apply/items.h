@@ -60,6 +60,7 @@ typedef struct {
 typedef struct {
     const BnLayer *layer;
     BnMerged file;
+    GBytes *hosts; /* which the next merge starts from */
 } BnMerge;
 
 typedef struct {

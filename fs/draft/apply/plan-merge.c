@@ -124,7 +124,9 @@ static int merge_item(BnPlanner *planner, BnItem *item, const char *moved_to)
         return 0;
 
     bool draft_moved = ours_at != item->path;
-    BnMerged *file = &bn_plan_add_merge(planner->part, planner->layer)->file;
+    BnMerge *merge = bn_plan_add_merge(planner->part, planner->layer);
+    BnMerged *file = &merge->file;
+    merge->hosts = g_bytes_ref(theirs.content);
     *file = (BnMerged){
         .path = g_strdup(moved_to ? moved_to : item->path),
         .note = g_strdup(draft_moved ? NULL : theirs.note),

@@ -91,23 +91,31 @@ static bool is_ignored(BnBases *bases, const char *path)
     return bn_ignores_match(bases->ignores, path, false) > 0;
 }
 
-void bn_bases_keep(BnBases *bases, BnStore *store, const char *path, const BnStat *stat)
+void bn_bases_add(BnBases *bases, GBytes *text)
 {
-    g_autoptr(GBytes) text = NULL;
-
-    if (!S_ISREG(stat->st.st_mode) || (uint64_t)stat->st.st_size > BN_TEXT_MAX_BYTES ||
-        bn_path_in_repository(path) || is_ignored(bases, path) ||
-        bn_store_read(store, path, BN_TEXT_MAX_BYTES, &text) < 0 || !bn_is_text(text))
+    if (!bn_is_text(text))
         return;
 
     char *digest = bn_content_digest(text);
     const struct iovec parts[] = {{"", 1},
                                   {(void *)g_bytes_get_data(text, NULL), g_bytes_get_size(text)}};
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&bases->lock);
+    if (bases->texts && !g_hash_table_contains(bases->texts, digest))
+        g_hash_table_insert(bases->texts, g_strdup(digest), g_bytes_ref(text));
     if (g_hash_table_add(bases->added, digest) &&
         ((bases->file.fd < 0 && open_to_append(bases) < 0) ||
          writev(bases->file.fd, parts, G_N_ELEMENTS(parts)) < 0))
         g_hash_table_remove(bases->added, digest);
+}
+
+void bn_bases_keep(BnBases *bases, BnStore *store, const char *path, const BnStat *stat)
+{
+    g_autoptr(GBytes) text = NULL;
+
+    if (S_ISREG(stat->st.st_mode) && (uint64_t)stat->st.st_size <= BN_TEXT_MAX_BYTES &&
+        !bn_path_in_repository(path) && !is_ignored(bases, path) &&
+        bn_store_read(store, path, BN_TEXT_MAX_BYTES, &text) == 0)
+        bn_bases_add(bases, text);
 }
 
 static GHashTable *read_texts(BnRoot *dir)

@@ -12,10 +12,9 @@ typedef struct BnBases BnBases;
 BnBases *bn_bases_new(BnRoot *dir, BnRoot *host);
 void bn_bases_free(BnBases *bases);
 
-/*
- * Keeps the file `path` of `store`, unless it is ignored, a repository's own or no text. From any
- * thread. A failure only makes a later merge a conflict.
- */
+/* Keeps `text`, if it is one. From any thread. A failure only makes a later merge a conflict. */
+void bn_bases_add(BnBases *bases, GBytes *text);
+/* The same for the file `path` of `store`, unless it is ignored or a repository's own. */
 void bn_bases_keep(BnBases *bases, BnStore *store, const char *path, const BnStat *stat);
 
 /* The text of the file whose note is `note`, which may be NULL; or NULL. Borrowed. */

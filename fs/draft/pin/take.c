@@ -11,7 +11,6 @@
 #include "fs/base/path.h"
 #include "fs/base/times.h"
 #include "fs/draft/pin/unpinned.h"
-#include "fs/policy/rules.h"
 #include "fs/repo/detect.h"
 #include "fs/repo/files.h"
 
@@ -103,11 +102,11 @@ static bool is_concealed(const BnTakeSetup *setup, char *path, const BnStat *sta
     BnOp op = {S_ISDIR(stat->st.st_mode) ? BN_OP_SEE : BN_OP_OPEN, path, &target, .flags = O_RDONLY,
                .make.mode = stat->st.st_mode};
 
-    for (guint i = 0; setup->gate && i < setup->concealed->len; i++) {
-        if (bn_rules_match(setup->concealed->pdata[i], path, S_ISDIR(stat->st.st_mode)))
+    for (guint i = 0; setup->gates && i < setup->gates->len; i++) {
+        if (bn_gate_judge(setup->gates->pdata[i], &op, NULL) < 0)
             return true;
     }
-    return setup->gate && bn_gate_judge(setup->gate, &op, NULL) < 0;
+    return false;
 }
 
 /* A lock or a temporary file of the host's git, which nothing would ever remove from a snapshot. */
@@ -251,7 +250,7 @@ static int meet_repositories(Walk *walk, const Pending *dir, const GPtrArray *en
     /* A work tree may lie in its repository's directory. Another workspace's is not ours to copy.
      */
     if (is_top && dir->zone == ZONE_STATE) {
-        if (walk->setup->gate)
+        if (walk->setup->gates)
             push(&queues->later, dir->path, dir->tree, ZONE_TREE);
         else
             dir->tree->pinned = (BnPinned){0};
@@ -389,7 +388,7 @@ static int walk_once(Walk *walk, BnPinnedTree **out)
     walk->device = root.id.dev;
     *out = bn_pinned_tree_new("", bn_pinned_from(&root, walk->device));
     push(&queues.now, "", *out, ZONE_TREE);
-    return walk->setup->gate ? drain(walk, &queues) : pin_repositories(walk, &queues.now);
+    return walk->setup->gates ? drain(walk, &queues) : pin_repositories(walk, &queues.now);
 }
 
 BnPinnedTree *bn_snapshot_take(const BnTakeSetup *setup, GError **error)

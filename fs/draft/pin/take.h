@@ -8,11 +8,10 @@ typedef struct {
     BnRoot *host;
     BnContent *content;
     /*
-     * Of a workspace: what this gate would not let be read is left to the host, and so is what one
-     * of the BnRules covers. Both NULL for a repository's own directory.
+     * BnGate, over a workspace: what one of them would not let be read is left to the host. NULL
+     * for a repository's own directory.
      */
-    BnGate *gate;
-    const GPtrArray *concealed;
+    const GPtrArray *gates;
 } BnTakeSetup;
 
 BnPinnedTree *bn_snapshot_take(const BnTakeSetup *setup, GError **error);
