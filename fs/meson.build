@@ -192,6 +192,7 @@ fs_sources = files(
   'store/snapshot/content.c',
   'store/snapshot/manifest.c',
   'store/snapshot/snapshot.c',
+  'store/snapshot/writer.c',
   'store/store.c',
   'store/stubs.c',
   'view/attributes.c',

@@ -171,6 +171,9 @@ Patterns
 *quota* = 0
 	How much a draft may hold; 0 for no limit.
 
+*pin* = no
+	Whether a new draft is pinned.
+
 # [export]
 
 *from* = _DIR_

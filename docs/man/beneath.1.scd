@@ -205,8 +205,23 @@ it again finishes. Applies to one workspace take turns.
 *--force*
 	Override conflicts, but never a ref that the host has moved.
 
+*--merge*
+	Merge text that both sides have changed. A pinned draft always does.
+
+*--as-branch* _NAME_
+	Make a git branch of the draft's commits, with one more for its uncommitted
+	work. The workspace's files, index and HEAD stay as they are.
+
 *--allow* _PATTERN_
 	Let matching held changes through.
+
+## sync
+
+*beneath sync* [_OPTION_...] _DRAFT_
+
+Moves a pinned draft onto the workspace as it is now. Where both have changed the
+same lines it leaves conflict markers in the draft, and exits with 1. Takes
+*--dry-run* and *--verbose*, as *apply* does.
 
 ## undo
 
@@ -351,6 +366,9 @@ A _PATTERN_ is as in *gitignore*(5), from the workspace's root.
 
 *--quota* _SIZE_
 	How much the draft may hold.
+
+*--pin*
+	Have a new draft keep the workspace as it is now, whatever the host does next.
 
 *--empty*
 	Give a new draft nothing beneath it.

@@ -38,8 +38,9 @@ static bool pin_layer(BnDraft *draft, BnLayer *layer, BnTakeSetup setup, GError 
     setup.host = layer->host;
 
     g_autoptr(BnPinnedTree) tree = bn_snapshot_take(&setup, error);
-    int result =
-        tree ? bn_manifest_write(layer->store->written, tree, *bn_draft_name(draft) != '.') : 0;
+    int result = tree ? bn_content_flush(setup.content) : 0;
+    if (tree && result == 0)
+        result = bn_manifest_write(layer->store->written, tree, *bn_draft_name(draft) != '.');
     if (result < 0)
         return bn_fail_errno(error, result, "cannot write to %s",
                              bn_root_path(layer->store->written));

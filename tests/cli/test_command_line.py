@@ -8,8 +8,8 @@ import pytest
 
 from harness import BENEATH, mounts_beneath, populate
 
-VERBS = ("run mount unmount list stop log why allow doctor diff apply undo discard seed export "
-         "check").split()
+VERBS = ("run mount unmount list stop log why allow doctor diff apply undo sync discard seed "
+         "export check").split()
 
 
 def test_version(beneath):

@@ -7,7 +7,7 @@ import pytest
 
 from drafting import Draft, shape
 from harness import contents, populate
-from harness.faults import traced
+from harness.faults import small_disk, traced
 
 KILLED = ("?renameat,renameat2,unlinkat,linkat,mkdirat,symlinkat,write,pwrite64,copy_file_range",
           "signal=KILL")
@@ -81,3 +81,14 @@ def test_a_merging_apply(scene, workspace, draft, diverged, calls, fault):
         assert contents(workspace) == diverged
         scene.sh("rm ./*")
         assert draft.contents() == diverged
+
+
+@pytest.mark.needs_root
+def test_a_disk_that_fills_late_in_a_pin_leaves_nothing(scene, workspace, draft):
+    populate(workspace, {f"f{number}": "x" * 4096 for number in range(400)})
+    small_disk(scene, scene.state, "1m")
+    assert "No space left" in draft.run("seed", "--pin", status=1).stderr
+    assert not [*scene.state.glob("workspaces/*/drafts/*"), *scene.state.glob("*/*/content/*-*")]
+    scene.run("mount", "-o", "remount,size=4m", scene.state)
+    draft.run("seed", "--pin")
+    assert draft.contents() == contents(workspace)

@@ -68,7 +68,8 @@ def test_every_subject_is_timed_and_judged(bench):
 
 
 @pytest.mark.timeout(300)
-@pytest.mark.parametrize("group, subject, count", [("main", "run", 18), ("scale", "draft", 7)])
+@pytest.mark.parametrize("group, subject, count", [("main", "run", 18), ("scale", "draft", 7),
+                                                   ("pins", "draft", 4)])
 def test_the_rows_of_each_group_work(bench, group, subject, count):
     need("jj")
     results = bench(group, "-s", subject).results

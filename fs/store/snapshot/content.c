@@ -1,10 +1,12 @@
 #include "fs/store/snapshot/content.h"
 
 #include <sys/file.h>
+#include <sys/xattr.h>
 
 #include "fs/base/times.h"
 #include "fs/host/host.h"
 #include "fs/root/copy.h"
+#include "fs/store/snapshot/writer.h"
 
 /*
  * Copies are not synced, which would take longer than making them. One that a crash cuts short has
@@ -26,6 +28,8 @@ struct BnContent {
     BnHandle lock;
     GBytes *boot;      /* NULL until the copies are known to be whole */
     GHashTable *names; /* of the copies; after `keep`, of those that are not kept */
+    BnWriter *writer;  /* or NULL */
+    dev_t local;       /* the last device that was found not to be remote */
 };
 
 typedef struct {
@@ -99,8 +103,14 @@ int bn_content_lock(BnRoot *dir, bool wait, BnContent **out)
     return result;
 }
 
+int bn_content_flush(BnContent *content)
+{
+    return content->writer ? bn_writer_finish(g_steal_pointer(&content->writer)) : 0;
+}
+
 void bn_content_unlock(BnContent *content)
 {
+    bn_content_flush(content);
     if (content->boot)
         bn_root_replace(content->dir, WHOLE, g_bytes_get_data(content->boot, NULL),
                         g_bytes_get_size(content->boot), S_IRUSR | S_IWUSR, false);
@@ -134,6 +144,22 @@ static bool is_same(BnHandle file, BnHandle copy)
     return true;
 }
 
+/* For the usual small file, where the calls that keep holes and try a reflink would cost most. */
+static int read_small(BnHandle file, size_t size, bool compare, GBytes **out)
+{
+    char first[CHUNK];
+    char second[CHUNK];
+
+    for (char *into = first; into; into = compare && into == first ? second : NULL) {
+        lseek(file.fd, 0, SEEK_DATA);
+        ssize_t got = pread(file.fd, into, size, 0);
+        if (got != (ssize_t)size)
+            return got < 0 ? bn_errno() : -EAGAIN;
+    }
+    *out = g_bytes_new(first, size);
+    return compare && memcmp(first, second, size) != 0 ? -EAGAIN : 0;
+}
+
 static int copy_file(BnContent *content, BnHandle file, const struct stat *st, const char *name,
                      bool compare)
 {
@@ -143,7 +169,7 @@ static int copy_file(BnContent *content, BnHandle file, const struct stat *st, c
                               &copy, NULL);
 
     plain.st_mode = (st->st_mode & ACCESSPERMS) | S_IFREG | S_IRUSR;
-    if (result == 0 && bn_handle_list_xattrs(file, NULL, 0) > 0)
+    if (result == 0)
         result = bn_handle_copy_attributes(file, &plain, copy);
     if (result == 0)
         result = bn_handle_copy_content(file, copy);
@@ -167,18 +193,29 @@ int bn_content_add(BnContent *content, BnRoot *root, const char *path, uint64_t 
         return 0;
 
     int64_t age = now - (int64_t)pinned->changed;
-    if (age < (before.st.st_ctim.tv_nsec ? TICK_NS : COARSE_TICK_NS) || bn_handle_is_remote(file))
+    if (before.st.st_dev != content->local && !bn_handle_is_remote(file))
+        content->local = before.st.st_dev;
+    if (age < (before.st.st_ctim.tv_nsec ? TICK_NS : COARSE_TICK_NS) ||
+        before.st.st_dev != content->local)
         pinned->version = (uint64_t)g_random_int() << 32 | g_random_int();
 
     const Name name = name_of(pinned);
-    result = S_ISREG(pinned->mode)
-                 ? copy_file(content, file, &before.st, name.text, age < DIRTY_NS)
-                 : bn_root_copy(file, &before.st, false, content->dir, name.text, NULL);
+    g_autoptr(GBytes) small = NULL;
+    if (!S_ISREG(pinned->mode))
+        result = bn_root_copy(file, &before.st, false, content->dir, name.text, NULL);
+    else if (pinned->size <= CHUNK && flistxattr(file.fd, NULL, 0) <= 0)
+        result = read_small(file, pinned->size, age < DIRTY_NS, &small);
+    else
+        result = copy_file(content, file, &before.st, name.text, age < DIRTY_NS);
     if (result == 0)
         result = bn_handle_stat(file, &after);
     if (result == 0 && (!bn_time_equal(before.st.st_ctim, after.st.st_ctim) ||
                         before.st.st_size != after.st.st_size))
         result = -EAGAIN;
+    if (result == 0 && small && !content->writer)
+        content->writer = bn_writer_new(content->dir);
+    if (result == 0 && small)
+        result = bn_writer_add(content->writer, name.text, small);
     if (result < 0)
         bn_root_remove(content->dir, name.text, false);
     else

@@ -23,6 +23,9 @@ bool bn_content_has(const BnContent *content, const BnPinned *pinned);
 int bn_content_add(BnContent *content, BnRoot *root, const char *path, uint64_t root_device,
                    BnPinned *pinned);
 
+/* Before a manifest names them: waits until all that was added is there. */
+int bn_content_flush(BnContent *content);
+
 /* `sweep` removes every copy that no manifest given to `keep` has. */
 void bn_content_keep(BnContent *content, const BnManifest *manifest);
 void bn_content_sweep(BnContent *content);
