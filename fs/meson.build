@@ -61,7 +61,6 @@ fs_sources = files(
   'export/terms.c',
   'gate/ask.c',
   'gate/caller.c',
-  'gate/explain.c',
   'gate/gate.c',
   'gate/hardlinks.c',
   'gate/held.c',

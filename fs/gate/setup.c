@@ -131,6 +131,11 @@ bool bn_gate_conclude(BnGate *gate)
     return dirs->len > 0;
 }
 
+const BnLinks *bn_gate_links(const BnGate *gate)
+{
+    return &gate->links;
+}
+
 void bn_gate_free(BnGate *gate)
 {
     if (!gate)

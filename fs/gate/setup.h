@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fs/gate/gate.h"
+#include "fs/gate/links.h"
 #include "fs/host/workspace.h"
 #include "fs/policy/settings.h"
 
@@ -32,6 +33,8 @@ BnGate *bn_gate_new(const BnGateSetup *setup);
  * mount `audit`, `view_path`, `follow` and `sandboxed`; the rest is filled in here.
  */
 BnGate *bn_workspace_gate(const BnWorkspace *workspace, BnGateSetup setup);
+/* How it resolves links. The first alias of a workspace's is the workspace's own path. */
+const BnLinks *bn_gate_links(const BnGate *gate);
 void bn_gate_free(BnGate *gate);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(BnGate, bn_gate_free)
 

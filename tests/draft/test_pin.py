@@ -175,7 +175,7 @@ def test_a_lost_copy_is_an_error_and_sync_mends_it(scene, workspace, draft):
 
 @pytest.mark.parametrize("old, new, words", [(b"snapshot 1", b"snapshot 9", "does not know"),
                                              (b"name", b"nome", "damaged")])
-def test_an_unfit_manifest_is_refused_and_its_content_kept(scene, workspace, draft, old, new, words):
+def test_an_unfit_manifest_is_refused_and_nothing_lost(scene, workspace, draft, old, new, words):
     populate(workspace, {"name": "text"})
     draft.run("seed", "--pin")
     manifest = draft.dir / "snapshot"
@@ -266,8 +266,8 @@ def test_a_submodule_is_pinned_too(scene, workspace, draft):
     scene.sh("git -c protocol.file.allow=always submodule -q add ../library; git commit -qm sub")
     draft.run("seed", "--pin")
     scene.sh(f"cd library; echo 2 > a; git commit -q --amend -am other; {PRUNE}")
-    assert draft.sh("git status -s; cd library; git fsck --no-dangling; git log --format=%s; cat a") \
-        == "first\na\n"
+    assert draft.sh("""git status -s; cd library
+                       git fsck --no-dangling; git log --format=%s; cat a""") == "first\na\n"
 
 
 @pytest.mark.repositories

@@ -4,7 +4,6 @@ import contextlib
 import errno
 import mmap
 import os
-import signal
 import threading
 
 import pytest

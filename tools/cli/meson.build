@@ -31,5 +31,6 @@ cli_sources = files(
   'undo.c',
   'unmount.c',
   'verbs.c',
+  'why-walk.c',
   'why.c',
 )

@@ -5,13 +5,13 @@
 #include "fs/base/path.h"
 #include "fs/base/text.h"
 #include "fs/draft/seed/prepare.h"
-#include "fs/gate/explain.h"
 #include "fs/gate/setup.h"
 #include "fs/host/host.h"
 #include "fs/repo/protect/names.h"
 #include "tools/cli/cli.h"
 #include "tools/cli/current.h"
 #include "tools/cli/hosts.h"
+#include "tools/cli/why-walk.h"
 
 static gboolean given_host;
 

@@ -5,20 +5,7 @@
 #pragma once
 
 #include "fs/draft/apply/apply.h"
-
-typedef struct {
-    char *path; /* or a ref's name */
-    char *detail;
-} BnBranchRemark;
-
-typedef struct {
-    char *tip;
-    unsigned commits;  /* that the host did not have, the last one too */
-    bool uncommitted;  /* the last one was made for the draft's uncommitted work */
-    GArray *committed; /* BnBranchRemark: what `apply` would hold, and the branch has */
-    GArray *held;      /* what `apply` would hold, and was left out */
-    GArray *left;      /* what else the branch lacks, or overrides */
-} BnBranch;
+#include "fs/draft/branch/result.h"
 
 /* Of the choice, only `allow` counts. */
 BnBranch *bn_draft_make_branch(const BnApplySetup *setup, const char *name, GError **error);

@@ -1,7 +1,8 @@
 /* Inside fs/draft/branch. */
 #pragma once
 
-#include "fs/draft/branch/branch.h"
+#include "fs/draft/apply/apply.h"
+#include "fs/draft/branch/result.h"
 #include "fs/host/git.h"
 
 typedef struct {

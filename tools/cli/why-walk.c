@@ -1,12 +1,13 @@
-#include "fs/gate/explain.h"
+#include "tools/cli/why-walk.h"
 
 #include <string.h>
 
 #include "fs/base/path.h"
-#include "fs/gate/state.h"
+#include "fs/gate/setup.h"
 
 typedef struct {
     BnGate *gate;
+    const BnLinks *links;
     BnIntent intent;
     BnExplanation *out;
     BnStat stat; /* of out->reached, if it exists */
@@ -38,7 +39,7 @@ static bool is_outside(const Walk *walk)
 /* Takes over `path`. A hidden name counts as missing, as it does in the view. */
 static int go_to(Walk *walk, char *path, bool leads_on)
 {
-    BnStore *store = walk->gate->store;
+    BnStore *store = walk->links->store;
 
     g_free(walk->out->reached);
     walk->out->reached = path;
@@ -56,17 +57,17 @@ static int go_to(Walk *walk, char *path, bool leads_on)
 
 static int go_through_link(Walk *walk, bool leads_on)
 {
-    BnGate *gate = walk->gate;
+    BnStore *store = walk->links->store;
     const char *path = walk->out->reached;
     g_autofree char *target = NULL;
     g_auto(BnLinkEnd) end = {0};
-    int result = gate->store->ops->readlink(gate->store, path, &target);
+    int result = store->ops->readlink(store, path, &target);
 
     if (result == 0)
         result = judge(walk, (BnOp){.kind = BN_OP_READLINK});
     if (result < 0)
         return result;
-    bn_links_resolve(&gate->links, path, target, &end);
+    bn_links_resolve(walk->links, path, target, &end);
     if (end.error < 0 && !end.outward)
         return end.error;
     return go_to(walk, g_steal_pointer(&end.path), leads_on);
@@ -92,7 +93,7 @@ static int open_file(const Walk *walk)
 /* Returns 0 with the walk at the end of `path`, or outside where `follow` allows that. */
 static int walk_path(Walk *walk, const char *path)
 {
-    const char *root = walk->gate->workspace;
+    const char *root = walk->links->aliases[0];
     g_auto(GStrv) names = g_strsplit(path, "/", -1);
     int result = go_to(walk, g_strdup(""), true);
 
@@ -117,24 +118,24 @@ static int walk_path(Walk *walk, const char *path)
     return result;
 }
 
-static const char *below_an_alias(const BnGate *gate, const char *path)
+static const char *below_an_alias(const BnLinks *links, const char *path)
 {
     const char *inside = NULL;
 
-    for (const char *const *alias = gate->links.aliases; !inside && alias && *alias; alias++)
+    for (const char *const *alias = links->aliases; !inside && alias && *alias; alias++)
         inside = bn_path_below(*alias, path);
     return inside;
 }
 
 void bn_gate_explain(BnGate *gate, const char *path, BnIntent intent, BnExplanation *out)
 {
-    Walk walk = {gate, .intent = intent, .out = out};
+    Walk walk = {gate, bn_gate_links(gate), .intent = intent, .out = out};
     g_autofree char *tidy = g_canonicalize_filename(path, "/");
-    const char *inside = *path == '/' ? below_an_alias(gate, path) : path;
+    const char *inside = *path == '/' ? below_an_alias(walk.links, path) : path;
 
     *out = (BnExplanation){0};
     if (!inside)
-        inside = below_an_alias(gate, tidy);
+        inside = below_an_alias(walk.links, tidy);
     out->result = inside ? walk_path(&walk, inside) : meet_guard(&walk, path);
     if (out->result == 0 && !is_outside(&walk))
         out->result = open_file(&walk);

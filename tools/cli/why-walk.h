@@ -14,8 +14,8 @@ void bn_explanation_clear(BnExplanation *outcome);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(BnExplanation, bn_explanation_clear)
 
 /*
- * `path` starts at the store's root, unless it is absolute, and may hold "." and "..". `intent` is
- * BN_INTENT_READ, or BN_INTENT_WRITE, which creates what is missing. Permission bits are not looked
- * at. Nothing is changed or logged.
+ * `gate` is a workspace's. `path` starts at its root, unless it is absolute, and may hold "." and
+ * "..". `intent` is BN_INTENT_READ, or BN_INTENT_WRITE, which creates what is missing. Permission
+ * bits are not looked at. Nothing is changed or logged.
  */
 void bn_gate_explain(BnGate *gate, const char *path, BnIntent intent, BnExplanation *out);
