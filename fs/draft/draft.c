@@ -118,6 +118,15 @@ int bn_draft_drop_snapshots(const BnDraft *draft)
     return result;
 }
 
+bool bn_draft_mask(const BnDraft *draft, GError **error)
+{
+    GPtrArray *lists = bn_draft_concealed(draft->dir, error);
+
+    if (lists)
+        bn_overlay_mask(bn_draft_store(draft), lists);
+    return lists != NULL;
+}
+
 static BnStore *add_layer(BnDraft *draft, const char *name, BnRoot *dir, BnRoot *host,
                           GError **error)
 {
@@ -142,6 +151,8 @@ static BnStore *add_layer(BnDraft *draft, const char *name, BnRoot *dir, BnRoot 
     g_ptr_array_add(draft->layers, layer);
     if (draft->label.pinned && (!*name || bn_draft_has_snapshot(draft)) &&
         !bn_draft_load_snapshot(draft, layer, error))
+        return NULL;
+    if (!*name && !bn_draft_mask(draft, error))
         return NULL;
     if (!setup.read_only && setup.remember)
         bn_checkouts_update(store);
@@ -382,6 +393,17 @@ BnStore *bn_draft_layer(BnDraft *draft, BnRoot *host, GError **error)
         return NULL;
     }
     return add_layer(draft, name, dir, host, error);
+}
+
+const BnLayer *bn_draft_layer_of(const BnDraft *draft, const char *dir, const char **path)
+{
+    for (guint i = 0; i < draft->layers->len; i++) {
+        const BnLayer *layer = draft->layers->pdata[i];
+
+        if ((*path = bn_path_below(bn_root_path(layer->host), dir)))
+            return layer;
+    }
+    return NULL;
 }
 
 void bn_draft_doom(BnDraft *draft)

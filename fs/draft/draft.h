@@ -69,6 +69,12 @@ BnStore *bn_draft_layer(BnDraft *draft, BnRoot *host, GError **error);
 /* Has bn_draft_free() remove it, unless another process still holds its lock. */
 void bn_draft_doom(BnDraft *draft);
 
+/* Keeps renames from leading round the `hide` and `deny` patterns that it now remembers. */
+bool bn_draft_mask(const BnDraft *draft, GError **error);
+
+/* The layer that has the absolute path `dir`, and in *path the rest of that; or NULL. */
+const BnLayer *bn_draft_layer_of(const BnDraft *draft, const char *dir, const char **path);
+
 /* A directory beside the draft, which the next sweep removes once `lock` is closed. */
 int bn_draft_scratch(const BnDraft *draft, BnRoot **dir, BnHandle *lock);
 

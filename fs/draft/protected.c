@@ -106,7 +106,13 @@ static GPtrArray *load(BnRoot *draft, const Lists *file, GError **error)
 
 GPtrArray *bn_draft_protected(BnRoot *draft, GError **error)
 {
-    return load(draft, &protected, error);
+    g_autoptr(GPtrArray) lists = load(draft, &protected, error);
+    GPtrArray *more = lists ? bn_draft_concealed(draft, error) : NULL;
+
+    if (!more)
+        return NULL;
+    g_ptr_array_extend_and_steal(lists, more);
+    return g_steal_pointer(&lists);
 }
 
 GPtrArray *bn_draft_concealed(BnRoot *draft, GError **error)

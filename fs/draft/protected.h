@@ -14,10 +14,10 @@
 bool bn_draft_remember_rules(BnRoot *draft, const char *name, const BnSettings *settings,
                              GError **error);
 
-/* BnRules, one for each list, so that a "!" in one takes nothing back from another. */
+/* BnRules, one for each list of any kind, so that a "!" in one takes nothing back from another. */
 GPtrArray *bn_draft_protected(BnRoot *draft, GError **error);
 
-/* The same of the `hide` and `deny` patterns. */
+/* The same of the `hide` and `deny` patterns alone. */
 GPtrArray *bn_draft_concealed(BnRoot *draft, GError **error);
 
 /* Gives them to the directory of a fork. */

@@ -6,12 +6,16 @@
 /* See gitformat-index(5). */
 enum {
     HEADER_BYTES = 12,
+    MTIME_AT = 8,
     MODE_AT = 24,
+    SIZE_AT = 36,
     STAT_BYTES = 40,
     EXTENSION_HEADER_BYTES = 8,
     SHA1_BYTES = 20,
     SHA256_BYTES = 32,
     FLAG_EXTENDED = 0x4000,
+    FLAG_STAGE = 0x3000,
+    FLAG_SKIPPED = 0x4000, /* among the extended ones */
     FLAG_LENGTH = 0x0fff,
     VERSION_COMPRESSED = 4,
 };
@@ -28,6 +32,7 @@ typedef struct {
     GString *content;
     char **shared;
     char **tree;
+    GHashTable *entries;
 } Cursor;
 
 static uint32_t big_endian(const uint8_t *bytes, size_t count)
@@ -57,6 +62,31 @@ static bool read_shared(Cursor *cursor, GString *name)
     return false;
 }
 
+static char *spell_id(const char *prefix, const uint8_t *id, size_t size)
+{
+    GString *text = g_string_new(prefix);
+
+    for (size_t i = 0; i < size; i++)
+        g_string_append_printf(text, "%02x", id[i]);
+    return g_string_free(text, FALSE);
+}
+
+static void add_entry(const Cursor *cursor, const uint8_t *start, const char *name)
+{
+    const uint8_t *flags = start + STAT_BYTES + cursor->hash_bytes;
+    g_autofree char *id = spell_id("", start + STAT_BYTES, cursor->hash_bytes);
+    BnIndexEntry entry = {
+        .mode = big_endian(start + MODE_AT, 4),
+        .size = big_endian(start + SIZE_AT, 4),
+        .modified = {big_endian(start + MTIME_AT, 4), big_endian(start + MTIME_AT + 4, 4)},
+        .unmerged = big_endian(flags, 2) & FLAG_STAGE,
+        .skipped = big_endian(flags, 2) & FLAG_EXTENDED && big_endian(flags + 2, 2) & FLAG_SKIPPED,
+    };
+
+    g_strlcpy(entry.id, id, sizeof entry.id);
+    g_hash_table_insert(cursor->entries, g_strdup(name), g_memdup2(&entry, sizeof entry));
+}
+
 static bool read_entry(Cursor *cursor, GString *name)
 {
     const uint8_t *start = cursor->at;
@@ -84,19 +114,12 @@ static bool read_entry(Cursor *cursor, GString *name)
     /* In a split index, an entry that replaces a shared one has no name. */
     if (cursor->visit && name->len > 0)
         cursor->visit(name->str, cursor->data);
+    if (cursor->entries && name->len > 0)
+        add_entry(cursor, start, name->str);
     if (cursor->version != VERSION_COMPRESSED)
         size = (size + 7) & ~(size_t)7;
     cursor->at = start + MIN(size, (size_t)(cursor->end - start));
     return MIN(name->len, FLAG_LENGTH) == (flags & FLAG_LENGTH);
-}
-
-static char *spell_id(const char *prefix, const uint8_t *id, size_t size)
-{
-    GString *text = g_string_new(prefix);
-
-    for (size_t i = 0; i < size; i++)
-        g_string_append_printf(text, "%02x", id[i]);
-    return g_string_free(text, FALSE);
 }
 
 static bool read_extension(Cursor *cursor)
@@ -177,4 +200,13 @@ char *bn_git_index_tree(GBytes *index)
 
     read_index(index, (Cursor){.tree = &tree});
     return tree;
+}
+
+GHashTable *bn_git_index_entries(GBytes *index)
+{
+    GHashTable *entries = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+
+    if (index)
+        read_index(index, (Cursor){.entries = entries});
+    return entries;
 }

@@ -6,6 +6,7 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 typedef void (*BnVisitPath)(const char *path, void *data);
 
@@ -23,3 +24,17 @@ GBytes *bn_git_index_content(GBytes *index);
 
 /* The id of the tree that a commit of it would have, if git has noted that in it; else NULL. */
 char *bn_git_index_tree(GBytes *index);
+
+#define BN_GITLINK_MODE 0160000
+
+typedef struct {
+    char id[64 + 1];
+    uint32_t mode;
+    uint32_t size; /* these two are the file's, when git last found it to be `id` */
+    struct timespec modified;
+    bool unmerged;
+    bool skipped; /* a sparse checkout leaves it out; a directory's path then ends in a slash */
+} BnIndexEntry;
+
+/* BnIndexEntry by path, less the shared part of a split index. `index` may be NULL. */
+GHashTable *bn_git_index_entries(GBytes *index);

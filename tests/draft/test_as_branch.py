@@ -91,6 +91,42 @@ def test_a_commit_with_what_no_file_ever_had_is_named(scene, draft):
     assert draft.paths(draft.apply("--as-branch", "work"), "committed") == {".mcp.json"}
 
 
+@pytest.mark.parametrize("host, ours, wanted", [
+    ("mkdir d; echo x > d/x; git add d; git commit -qm d",
+     "git sparse-checkout set --sparse-index other; test ! -e d", ""),
+    ("true", "git config filter.f.clean rev; echo '* filter=f' > .git/info/attributes;"
+     "echo abc > a; touch -d 2001-01-01 a; git commit -qm draft a", ""),
+    ("git config core.fileMode false", "chmod +x a", ""),
+    ("echo .env > ../ignore; git config core.excludesFile ../ignore", "echo token > .env", ""),
+    ("git clone -q . ../library; git -c protocol.file.allow=always submodule -q add ../library;"
+     "git commit -qm sub", "git rm -q library", "M\t.gitmodules\nD\tlibrary\n"),
+], ids=["sparse", "filtered", "modes", "excluded", "submodule"])
+def test_uncommitted_work_is_what_git_would_call_so(scene, draft, host, ours, wanted):
+    make_repository(scene)
+    scene.sh(f"mkdir .git/info; {host}")
+    head = draft.sh(f"{ours}; echo new > new; git rev-parse @", options=["--pin"]).strip()
+    draft.apply("--as-branch", "work")
+    assert git(scene, "diff", "--name-status", head, "work") == wanted + "A\tnew\n"
+
+
+def test_work_of_the_hosts_and_hidden_files_in_the_branch_are_named(scene, workspace, draft):
+    populate(workspace, {"key": "secret"})
+    make_repository(scene)
+    scene.sh("echo hosts >> a; echo hosts > untracked")
+    draft.sh("echo 2 > b; git commit -qam draft; echo draft >> untracked",
+             options=["--pin", "--hide", "key"])
+    made = draft.apply("--as-branch", "work")
+    assert draft.paths(made, "mixed") == {"a", "untracked"}
+    assert draft.paths(made, "committed") == {"key"}
+
+
+def test_a_merge_that_git_has_not_finished_is_refused(scene, draft):
+    make_repository(scene)
+    draft.sh("""echo 1 > a; git commit -qam one; git switch -q side; echo 2 > a; git commit -qam two
+                ! git merge main""")
+    assert "merging a" in draft.run("apply", "--as-branch", "work", status=1).stderr
+
+
 def test_a_forged_object_is_refused(scene, draft):
     make_repository(scene)
     draft.sh(r"""
@@ -107,7 +143,7 @@ def test_wrong_calls(scene, workspace, draft):
     for name in ("a..b", "-x", "HEAD", "a\nb"):
         assert "cannot name" in draft.run("apply", f"--as-branch={name}", status=2).stderr
     assert "already" in draft.run("apply", "--as-branch", "side", status=1).stderr
-    assert "side" in draft.run("apply", "--as-branch", "side/x", status=1).stderr
+    assert "already" in draft.run("apply", "-n", "--as-branch", "side/x", status=1).stderr
     draft.run("apply", "--as-branch", "x", "new", status=2)
     assert git(scene, "branch", "--format=%(refname:short)") == "main\nside\n"
 

@@ -162,6 +162,24 @@ def test_markers_stop_apply_until_they_are_settled(scene, workspace, pinned):
     assert (workspace / "f").read_bytes() == BOTH.replace(b"draft 2\n", b"draft 2\nhost 2\n")
 
 
+def test_an_ignored_file_merges_and_its_markers_stop_apply(scene, workspace, draft):
+    populate(workspace, {".gitignore": "f\n.env\n", "f": LINES})
+    draft.sh(f"{TOP} f; echo draft > .env", options=["--pin"])
+    scene.sh(f"{BOTTOM} f; echo host > .env")
+    draft.run("sync", status=1)
+    assert draft.paths(draft.apply(status=1), "conflicts") == {".env"}
+    draft.apply("f")
+    assert (workspace / "f").read_bytes() == BOTH
+
+
+def test_a_hidden_file_is_not_taken_for_a_renamed_one(scene, workspace, pinned):
+    pinned.sh(f"{TOP} f", options=["--hide", "key"])
+    scene.sh("mv f key; echo secret >> key")
+    pinned.run("sync", status=1)
+    assert not [path for path in scene.state.rglob("*")
+                if path.is_file() and b"secret" in path.read_bytes()]
+
+
 def test_what_sync_cannot_mark_stays_a_conflict(scene, workspace, pinned):
     pinned.sh(r"printf '\0a' > binary")
     scene.sh(r"printf '\0b' > binary")
@@ -176,6 +194,7 @@ def test_sync_keeps_a_renamed_directory_that_the_host_has_removed(scene, workspa
     pinned.sh("mv d e")
     scene.sh("rm -r d")
     assert "sync" in pinned.run("apply", status=1).stderr
+    pinned.run("sync", "--dry-run")
     assert "keeps as e" in pinned.run("sync").stderr
     pinned.apply()
     assert (workspace / "e/g").read_text() == LINES.upper()
@@ -228,18 +247,59 @@ def test_sync_brings_the_hosts_commits(scene, workspace, draft, kind):
     assert scene.sh("git status -s; git log -1 --format=%s").stdout == "draft\n"
 
 
-@pytest.mark.repositories
-def test_when_both_have_committed_the_advice_of_sync_works(scene, workspace, draft):
-    populate(workspace, {"f": LINES})
-    make_repository(scene)
-    draft.sh(f"{TOP} f; git commit -qam draft; echo dirty > a", options=["--pin"])
-    scene.sh(f"{BOTTOM} f; echo c > c; git add c; git commit -qam host")
-    assert "--as-branch" in draft.run("apply", status=1).stderr
-
-    [advice] = [line for line in draft.run("sync", status=1).stderr.splitlines() if "git " in line]
+def follow(draft, words):
+    """Syncs, and runs in the draft the advice that has these words."""
+    [advice] = [line for line in draft.run("sync", status=1).stderr.splitlines() if words in line]
     draft.run("apply", status=1)
     draft.sh(advice.partition("in the draft: ")[2])
+
+
+@pytest.mark.repositories
+@pytest.mark.parametrize("branch", ["true", "git switch -qc topic"])
+def test_when_both_have_committed_the_rebase_that_sync_names_works(scene, workspace, draft, branch):
+    populate(workspace, {"f": LINES})
+    make_repository(scene)
+    scene.sh("echo bad > bad; git add bad; git commit -qm dropped")
+    draft.sh(f"{branch}; {TOP} f; git commit -qam draft; echo dirty > a", options=["--pin"])
+    scene.sh(f"git reset -q --hard @~; {BOTTOM} f; echo c > c; git add c; git commit -qam host")
+    assert "--as-branch" in draft.run("apply", status=1).stderr
+
+    follow(draft, "git rebase")
     draft.apply()
     assert scene.sh("git fsck --no-dangling; git status -s; git log --format=%s").stdout.split() \
         == ["M", "a", "draft", "host", "first"]
     assert (workspace / "f").read_bytes() == BOTH
+
+
+@pytest.mark.repositories
+@pytest.mark.parametrize("ours", ["git commit -qam draft", "git add a"])
+def test_the_reset_that_sync_names_works_with_markers(scene, workspace, draft, ours):
+    make_repository(scene)
+    draft.sh(f"echo draft > a; {ours}", options=["--pin"])
+    scene.sh("echo host > a; git commit -qam host")
+    follow(draft, " git ")
+    draft.sh("echo both > a; git commit -qam both")
+    draft.apply()
+    assert scene.sh("git status -s; git log --format=%s; cat a").stdout.split() \
+        == ["both", "host", "first", "both"]
+
+
+@pytest.mark.repositories
+def test_with_reftable_the_way_out_is_a_branch(scene, draft):
+    make_repository(scene, "reftable")
+    draft.sh("echo 2 > a; git commit -qam draft", options=["--pin"])
+    scene.sh("echo 2 > b; git commit -qam host")
+    follow(draft, "git rebase")
+    assert "--as-branch" in draft.run("apply", status=1).stderr
+    draft.apply("--as-branch", "work")
+    assert scene.sh("git log --format=%s work").stdout.split() == ["draft", "host", "first"]
+
+
+@pytest.mark.repositories
+def test_sync_keeps_what_is_staged_in_the_draft_and_pruned_on_the_host(scene, draft):
+    make_repository(scene)
+    scene.sh("echo staged > c; git add c")
+    draft.sh("echo 2 > a; git add a", options=["--pin"])
+    scene.sh("git rm -qf c; git gc -q --prune=now")
+    draft.run("sync", status=None)
+    assert draft.sh("git fsck --no-dangling; git show :c") == "staged\n"

@@ -64,6 +64,30 @@ def test_ignored_files_are_live_and_not_copied(scene, workspace, draft):
     assert not (view / "plain").exists()
 
 
+def test_a_file_in_place_of_an_ignored_directory_does_not_show(scene, workspace, draft):
+    populate(workspace, {".gitignore": "build/\n", "build/out": "built"})
+    draft.run("seed", "--pin")
+    scene.sh("rm -r build; echo later > build")
+    assert draft.sh("ls") == ""
+
+
+@pytest.mark.parametrize("pin, rule", [((), "--deny"), ((), "--hide"), (("--pin",), "--hide")])
+def test_renaming_a_directory_does_not_lead_round_a_rule(scene, workspace, draft, pin, rule):
+    populate(workspace, {"c/open": "open"})
+    control = Draft(scene, "control")
+    control.sh("mv c e")
+    with draft.mounted(*pin, rule, "c/key") as view:
+        view.sh("mv c e")
+        populate(workspace, {"c/key": "secret"})
+        assert view.sh("! cat e/key; ls e").stdout == "open\n"
+    draft.run("sync" if pin else "diff", status=None)
+    assert draft.sh("! cat e/key; ls e", options=[rule, "c/key"]) == "open\n"
+    assert control.sh("cat e/key") == "secret"
+    assert control.sh("! cat e/key; ls e", options=[rule, "c/key"]) == "open\n"
+    draft.run("apply", "--force", status=None)
+    assert (workspace / "c/key").read_text() == "secret" and not (workspace / "e/key").exists()
+
+
 def test_a_file_that_the_host_moves_to_an_ignored_name_is_another_file(scene, workspace, draft):
     populate(workspace, {".gitignore": "*.bak\n", "a": "old"})
     draft.run("seed", "--pin")

@@ -26,6 +26,7 @@ static void print_text(const BnBranch *branch, const char *name, bool dry_run)
            branch->uncommitted ? "; the last has the uncommitted work" : "");
     print_remarks(branch->committed,
                   "In its commits, though apply would hold them; look before you merge:\n");
+    print_remarks(branch->mixed, "In the branch, with work of the host's in them:\n");
     print_remarks(branch->held, "Held in the draft:\n");
     print_remarks(branch->left, "Not in the branch:\n");
 }
@@ -56,6 +57,7 @@ static void print_json(const BnBranch *branch, const char *name, const BnApplySe
     bn_json_int(json, "commits", branch->commits);
     bn_json_bool(json, "uncommitted", branch->uncommitted);
     add_remarks(json, "committed", branch->committed);
+    add_remarks(json, "mixed", branch->mixed);
     add_remarks(json, "held", branch->held);
     add_remarks(json, "left", branch->left);
     json_builder_end_object(json);

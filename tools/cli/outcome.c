@@ -212,6 +212,16 @@ static bool has_conflict(const BnPlan *plan, const char *reason)
     return false;
 }
 
+static bool has_reftable_conflict(const BnPlan *plan)
+{
+    for (guint i = 0; i < plan->items->len; i++) {
+        const BnItem *item = plan->items->pdata[i];
+        if (item->fate == BN_FATE_CONFLICT && item->role == BN_GIT_REFTABLE)
+            return true;
+    }
+    return false;
+}
+
 static const char *way_out(const BnPlan *plan, const BnApplySetup *setup, bool undo)
 {
     bool pinned = bn_draft_is_pinned(setup->draft);
@@ -225,7 +235,7 @@ static const char *way_out(const BnPlan *plan, const BnApplySetup *setup, bool u
         return "Apply or discard that draft first.";
     if (undo)
         return "Put those paths back as the apply left them, and run undo again.";
-    if (has_conflict(plan, "ref"))
+    if (has_conflict(plan, "ref") || has_reftable_conflict(plan))
         return "--force never overrides a ref. --as-branch NAME gives you the draft's commits as "
                "a new branch; or apply only files, by naming paths.";
     if (has_conflict(plan, "markers"))
@@ -251,6 +261,19 @@ static const char *way_out(const BnPlan *plan, const BnApplySetup *setup, bool u
                  "which undo can take back; or name the paths to apply.";
 }
 
+/* A rebase would merge marked lines a second time. */
+static void tell_of_head(const BnPlan *plan)
+{
+    bn_say("the draft has the host's files, but its HEAD does not build on the host's commit.");
+    if (plan->old_head && !g_str_equal(plan->old_head, plan->host_head) &&
+        !has_conflict(plan, "markers"))
+        bn_say("to keep its commits, run in the draft: git add -A && git rebase --autostash --onto "
+               "%.12s %.12s",
+               plan->host_head, plan->old_head);
+    bn_say("to have them as uncommitted changes, run in the draft: git reset %.12s",
+           plan->host_head);
+}
+
 /* Of a sync, which has moved the draft all the same. */
 static void tell_what_is_left(const BnPlan *plan, unsigned conflicts, bool dry_run)
 {
@@ -270,10 +293,6 @@ static void tell_what_is_left(const BnPlan *plan, unsigned conflicts, bool dry_r
             continue;
         marked |= item->clashes != NULL;
         unmarked |= !item->clashes && !item->git_dir;
-        if (item->host_ref && *item->host_ref && strstr(item->path, "refs/heads/"))
-            bn_say("to put the commits of %s after the host's, run on that branch in the draft: "
-                   "git add -A && git rebase --autostash %s",
-                   bn_path_name(item->path), item->host_ref);
     }
     if (marked)
         bn_say("edit the marked lines in the draft, and take the markers out.");
@@ -322,9 +341,11 @@ int bn_outcome_run(const BnCall *call, const BnWorkspace *workspace, const BnOut
     else
         print_text(plan, what);
     unsigned conflicts = bn_plan_count(plan, BN_FATE_CONFLICT);
+    fflush(stdout);
+    if (plan->host_head)
+        tell_of_head(plan);
     if (conflicts == 0)
         return 0;
-    fflush(stdout);
     if (what->sync)
         tell_what_is_left(plan, conflicts, what->dry_run);
     else

@@ -1,10 +1,9 @@
 #include "fs/draft/apply/apply.h"
 
 #include "fs/base/error.h"
+#include "fs/draft/apply/catch-up.h"
 #include "fs/draft/apply/settle.h"
-#include "fs/draft/apply/turn.h"
 #include "fs/draft/note.h"
-#include "fs/draft/pinning.h"
 #include "fs/root/copy.h"
 
 static void add_move(BnTransfer *transfer, BnItem *item)
@@ -191,77 +190,10 @@ static bool carry_out(const BnApplySetup *setup, const BnPlan *plan, GError **er
     return false;
 }
 
-static bool check_paths(const BnApplySetup *setup, GError **error)
-{
-    BnStore *store = bn_draft_store(setup->draft);
-    BnStore *baseline = bn_overlay_baseline(store);
-    BnStat stat;
-
-    for (const char *const *path = setup->choice.paths; path && *path; path++) {
-        if (store->ops->stat(store, *path, &stat) < 0 &&
-            baseline->ops->stat(baseline, *path, &stat) < 0)
-            return bn_fail(error,
-                           "neither the workspace nor the draft %s has %s; paths start at %s",
-                           bn_draft_name(setup->draft), *path, setup->workspace->path);
-    }
-    return true;
-}
-
-static BnPlan *plan_in_turn(const BnApplySetup *setup, BnHandle *turn, GError **error)
-{
-    bn_draft_stand_on_host(setup->draft, true);
-    if (!bn_overlay_is_read_only(bn_draft_store(setup->draft)) &&
-        !(bn_turn_take(setup->draft, turn, error) && bn_draft_recover(setup->draft, error)))
-        return NULL;
-    if (!check_paths(setup, error))
-        return NULL;
-    return bn_plan_new(setup->workspace, setup->settings, setup->draft, &setup->choice, error);
-}
-
-/*
- * Gives the draft the merged files of `plan` and takes its snapshots away, so that it is an
- * ordinary draft of the host as that is now. Returns the plan of that one.
- */
-static BnPlan *catch_up(const BnApplySetup *setup, const BnPlan *plan, GError **error)
-{
-    g_autoptr(GHashTable) merged = g_hash_table_new(g_str_hash, g_str_equal);
-
-    for (guint i = 0; i < plan->merges->len; i++) {
-        const BnMerge *merge = plan->merges->pdata[i];
-
-        bn_bases_add(merge->layer->bases, merge->hosts);
-        int result = bn_overlay_put_merged(merge->layer->store, &merge->file);
-        if (result < 0) {
-            bn_layer_fail(error, result, "merge into the draft", merge->layer, merge->file.path);
-            return NULL;
-        }
-        g_hash_table_add(merged, merge->file.path);
-    }
-    BnPlan *next =
-        bn_draft_unpin(setup->draft, error)
-            ? bn_plan_new(setup->workspace, setup->settings, setup->draft, &setup->choice, error)
-            : NULL;
-    for (guint i = 0; next && i < next->items->len; i++) {
-        BnItem *item = next->items->pdata[i];
-
-        item->merged = !item->git_dir && item->fate != BN_FATE_CONFLICT &&
-                       g_hash_table_contains(merged, item->path);
-    }
-    return next;
-}
-
-static bool pin_again(const BnApplySetup *setup, const char *advice, GError **error)
-{
-    if (bn_draft_pin(setup->draft, setup->workspace, setup->settings, error))
-        return true;
-    bn_add_advice(error, advice);
-    return false;
-}
-
 BnPlan *bn_draft_apply(const BnApplySetup *setup, GError **error)
 {
     g_auto(BnHandle) turn = BN_NO_HANDLE;
-    g_autoptr(BnPlan) plan = plan_in_turn(setup, &turn, error);
+    g_autoptr(BnPlan) plan = bn_plan_in_turn(setup, &turn, error);
 
     if (!plan || setup->dry_run || bn_plan_count(plan, BN_FATE_CONFLICT) > 0 ||
         (bn_draft_has_snapshot(setup->draft) && bn_plan_count(plan, BN_FATE_APPLY) == 0 &&
@@ -272,41 +204,18 @@ BnPlan *bn_draft_apply(const BnApplySetup *setup, GError **error)
     while (plan->merges->len > 0 || bn_draft_has_snapshot(setup->draft)) {
         g_autoptr(BnPlan) earlier = g_steal_pointer(&plan);
 
-        plan = catch_up(setup, earlier, error);
+        plan = bn_draft_catch_up(setup, earlier, error);
         if (!plan) {
             bn_add_advice(error, "Nothing was applied, and the draft is kept.");
             return NULL;
         }
         if (bn_plan_count(plan, BN_FATE_CONFLICT) > 0)
-            return pin_again(setup, "Nothing was applied.", error) ? g_steal_pointer(&plan) : NULL;
+            return bn_draft_pin_again(setup, "Nothing was applied.", error) ? g_steal_pointer(&plan)
+                                                                            : NULL;
     }
     return carry_out(setup, plan, error) &&
-                   pin_again(setup, "The changes are applied; run apply again to finish.", error)
+                   bn_draft_pin_again(setup, "The changes are applied; run apply again to finish.",
+                                      error)
                ? g_steal_pointer(&plan)
                : NULL;
-}
-
-BnPlan *bn_draft_sync(const BnApplySetup *setup, GError **error)
-{
-    const char *advice = "Nothing is lost; see to that and run sync again.";
-    g_auto(BnHandle) turn = BN_NO_HANDLE;
-
-    if (!bn_draft_is_pinned(setup->draft)) {
-        bn_fail(error,
-                "the draft %s is not pinned, so it shows the workspace as it is now already. "
-                "`beneath apply --merge` merges what both have changed.",
-                bn_draft_name(setup->draft));
-        return NULL;
-    }
-    g_autoptr(BnPlan) first = plan_in_turn(setup, &turn, error);
-    if (!first || setup->dry_run)
-        return g_steal_pointer(&first);
-
-    /* Settling drops the copies that the draft has not changed, which would hide the host's. */
-    g_autoptr(BnPlan) plan = catch_up(setup, first, error);
-    if (!plan || !bn_draft_settle(setup->draft, plan, false, setup->progress, error)) {
-        bn_add_advice(error, advice);
-        return NULL;
-    }
-    return pin_again(setup, advice, error) ? g_steal_pointer(&plan) : NULL;
 }

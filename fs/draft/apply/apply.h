@@ -7,17 +7,7 @@
  */
 #pragma once
 
-#include "fs/draft/apply/plan.h"
-#include "fs/draft/apply/transfer.h"
-
-typedef struct {
-    const BnWorkspace *workspace;
-    const BnSettings *settings;
-    BnDraft *draft;
-    BnChoice choice;            /* of apply */
-    bool dry_run;               /* only tidies up after a run that was killed */
-    const BnProgress *progress; /* or NULL */
-} BnApplySetup;
+#include "fs/draft/apply/setup.h"
 
 /* Each returns its plan. With `dry_run`, or if that holds a conflict, it has done none of it. */
 BnPlan *bn_draft_apply(const BnApplySetup *setup, GError **error);

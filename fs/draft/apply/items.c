@@ -43,7 +43,7 @@ BnMerge *bn_plan_add_merge(BnPlan *plan, const BnLayer *layer)
 
 BnPlan *bn_plan_new_empty(void)
 {
-    BnPlan *plan = g_new(BnPlan, 1);
+    BnPlan *plan = g_new0(BnPlan, 1);
 
     plan->items = g_ptr_array_new_with_free_func(item_free);
     plan->changes = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
@@ -58,6 +58,8 @@ void bn_plan_free(BnPlan *plan)
     g_clear_pointer(&plan->items, g_ptr_array_unref);
     g_clear_pointer(&plan->changes, g_ptr_array_unref);
     g_clear_pointer(&plan->merges, g_ptr_array_unref);
+    g_free(plan->host_head);
+    g_free(plan->old_head);
     g_free(plan);
 }
 

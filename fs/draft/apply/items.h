@@ -67,6 +67,10 @@ typedef struct {
     GPtrArray *items;   /* BnItem; by layer, then by strcmp() of the path */
     GPtrArray *changes; /* the lists that the items point into */
     GPtrArray *merges;  /* BnMerge; those of conflicts have markers */
+    /* Of a sync: the host's commit, if the draft's HEAD does not build on it; and the one before.
+     */
+    char *host_head;
+    char *old_head;
 } BnPlan;
 
 BnPlan *bn_plan_new_empty(void);

@@ -17,7 +17,8 @@ void bn_planner_refuse_markers(BnPlanner *planner)
 
         if ((item->fate != BN_FATE_APPLY && item->fate != BN_FATE_CONFLICT) || item->git_dir ||
             !S_ISREG(item->new_mode) || item->allowed ||
-            bn_ignores_match(ignores, item->path, false) ||
+            (!item->old.st.st_mode && !item->base &&
+             bn_ignores_match(ignores, item->path, false)) ||
             bn_store_read(planner->layer->store, item->path, 3 * BN_TEXT_MAX_BYTES, &content) < 0 ||
             !(item->clashes = bn_text_clashes(content)))
             continue;

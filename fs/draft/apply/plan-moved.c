@@ -63,6 +63,17 @@ typedef struct {
     GHashTable *inodes; /* of the files that are looked for */
 } Search;
 
+static bool is_concealed(const BnPlanner *planner, const char *path, const BnStat *stat)
+{
+    BnTarget target = {.paths = (char *[]){(char *)path, NULL}, .stat = *stat};
+
+    for (guint i = 0; i < planner->concealed->len; i++) {
+        if (bn_rules_match(planner->concealed->pdata[i], path, false))
+            return true;
+    }
+    return bn_gate_judge(planner->host_gate, &(BnOp){BN_OP_READ, .target = &target}, NULL) < 0;
+}
+
 static int find_on_host(const char *path, const BnEntry *entry, void *data)
 {
     const Search *search = data;
@@ -79,7 +90,8 @@ static int find_on_host(const char *path, const BnEntry *entry, void *data)
         return 0;
     if ((snapshot || stat.st.st_ctime >= planner->created ||
          g_hash_table_contains(search->inodes, &stat.id.ino)) &&
-        bn_overlay_shows_baseline(planner->layer->store, path))
+        bn_overlay_shows_baseline(planner->layer->store, path) &&
+        !is_concealed(planner, path, &stat))
         add(search->all, planner->host, path, &stat, snapshot);
     return 0;
 }

@@ -331,12 +331,14 @@ BnPlan *bn_plan_new(const BnWorkspace *workspace, const BnSettings *settings, co
     const GPtrArray *layers = bn_draft_layers(draft);
     g_autoptr(BnPlan) plan = bn_plan_new_empty();
     g_autoptr(GPtrArray) protected = bn_draft_protected(bn_draft_dir(draft), error);
+    g_autoptr(GPtrArray) concealed =
+        protected ? bn_draft_concealed(bn_draft_dir(draft), error) : NULL;
     const BnChoice all = {0};
     /* What a mount may let through is held all the same. */
     BnSettings strict = *settings;
 
     strict.allow_special = strict.read_only = false;
-    if (!protected)
+    if (!concealed)
         return NULL;
     bn_draft_stand_on_host(draft, true);
     for (guint i = 0; i < layers->len; i++) {
@@ -347,6 +349,7 @@ BnPlan *bn_plan_new(const BnWorkspace *workspace, const BnSettings *settings, co
             .pinned = bn_draft_is_pinned(draft),
             .created = bn_draft_created(draft),
             .protected = protected,
+            .concealed = concealed,
             .at = "",
         };
         if (!add_layer(plan, workspace, &strict, planner, error))

@@ -19,6 +19,7 @@ typedef struct {
     bool pinned;
     int64_t created;            /* the draft, in seconds since the epoch */
     const GPtrArray *protected; /* as of bn_draft_protected() */
+    const GPtrArray *concealed;
     BnStore *host;
     BnGate *host_gate;
     BnGate *draft_gate;

@@ -29,26 +29,28 @@ void bn_branch_free(BnBranch *branch)
     g_array_unref(branch->committed);
     g_array_unref(branch->held);
     g_array_unref(branch->left);
+    g_array_unref(branch->mixed);
     g_free(branch);
 }
 
 /* `git_dir` is absolute, or NULL. */
 static bool find_layer(BnBranchWork *work, const char *git_dir, GError **error)
 {
-    const GPtrArray *layers = bn_draft_layers(work->setup->draft);
-
-    for (guint i = 0; git_dir && !work->git_dir && i < layers->len; i++) {
-        work->layer = layers->pdata[i];
-        work->git_dir = bn_path_below(bn_root_path(work->layer->host), git_dir);
-    }
     if (!git_dir)
         return bn_fail(error, "%s is not the top of a git checkout, so it can get no branch",
                        work->setup->workspace->path);
-    return work->git_dir ||
+    work->layer = bn_draft_layer_of(work->setup->draft, git_dir, &work->git_dir);
+    return work->layer ||
            bn_fail(error,
                    "the repository %s lies outside the workspace, and the draft %s has not been "
                    "run with --repo, so it is not known which commit it builds on",
                    git_dir, bn_draft_name(work->setup->draft));
+}
+
+/* git allows no ref beneath another. */
+static gboolean is_in_the_way(void *name, void *value, void *ref)
+{
+    return *(char *)value && (bn_path_below(name, ref) || bn_path_below(ref, name));
 }
 
 static bool check_ref(const BnBranchWork *work, const char *ref, GError **error)
@@ -64,9 +66,10 @@ static bool check_ref(const BnBranchWork *work, const char *ref, GError **error)
         return false;
     if (!fit || *name == '-' || g_str_equal(name, "HEAD"))
         return bn_fail_usage(error, "\"%s\" cannot name a git branch", ref + strlen("refs/heads/"));
-    if (refs && g_hash_table_contains(refs, ref))
-        return bn_fail(error, "there is a branch %s already. Give another name, or delete it.",
-                       name);
+    if (refs && g_hash_table_find(refs, is_in_the_way, (char *)ref))
+        return bn_fail(
+            error, "there is a branch %s already, or one above or beneath it. Give another name.",
+            name);
     return true;
 }
 
@@ -191,7 +194,10 @@ BnBranch *bn_draft_make_branch(const BnApplySetup *setup, const char *name, GErr
     BnBranchWork work = {setup, .git = {setup->workspace->path, .input = -1, .output = -1},
                          .branch = branch};
 
-    *branch = (BnBranch){.committed = remarks_new(), .held = remarks_new(), .left = remarks_new()};
+    *branch = (BnBranch){.committed = remarks_new(),
+                         .held = remarks_new(),
+                         .left = remarks_new(),
+                         .mixed = remarks_new()};
     if (!find_layer(&work, git_dir, error) || !check_ref(&work, ref, error))
         return NULL;
 

@@ -16,4 +16,5 @@ typedef struct {
     GArray *committed; /* BnBranchRemark: what `apply` would hold, and the branch has */
     GArray *held;      /* what `apply` would hold, and was left out */
     GArray *left;      /* what else the branch lacks, or overrides */
+    GArray *mixed; /* files that had uncommitted changes of the host's when the draft got them */
 } BnBranch;

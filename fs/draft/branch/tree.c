@@ -2,13 +2,12 @@
 #include "fs/base/error.h"
 #include "fs/base/path.h"
 #include "fs/draft/apply/planner.h"
+#include "fs/draft/branch/indexes.h"
 #include "fs/draft/branch/work.h"
 #include "fs/draft/protected.h"
 #include "fs/draft/review/patch.h"
 #include "fs/repo/ignore.h"
 #include "fs/repo/tracked.h"
-
-#define GITLINK (S_IFDIR | S_IFLNK)
 
 typedef struct {
     const BnBranchWork *work;
@@ -20,6 +19,11 @@ typedef struct {
     BnIgnores *ignores;
     GString *updates; /* for `git update-index` */
     char *no_id;
+    BnIndex ours;       /* the draft's index */
+    BnIndex theirs;     /* that of its snapshot, or the host's */
+    GHashTable *head;   /* BnIndexEntry by path, of the draft's commit */
+    GHashTable *mixed;  /* the paths that were looked at for work of the host's */
+    bool ignores_modes; /* core.fileMode is off */
 } Builder;
 
 static char *take_text(GBytes *output)
@@ -32,13 +36,13 @@ static char *take_text(GBytes *output)
 }
 
 /* The host's attributes and filters say how content is stored, as they would for `git add`. */
-static char *store_blob(const Builder *builder, const char *path, mode_t mode, GError **error)
+static char *store_blob(const Builder *builder, BnStore *store, const char *path, mode_t mode,
+                        GError **error)
 {
     g_autofree char *as = g_strconcat("--path=", path, NULL);
     g_auto(BnHandle) link = BN_NO_HANDLE;
     g_autofree char *target = NULL;
     g_autoptr(BnFile) file = NULL;
-    BnStore *store = builder->store;
     BnGit git = builder->work->git;
     int result = S_ISLNK(mode) ? store->ops->readlink(store, path, &target)
                                : store->ops->open(store, path, BN_ACCESS_READ | BN_ACCESS_AS_OWNER,
@@ -52,8 +56,8 @@ static char *store_blob(const Builder *builder, const char *path, mode_t mode, G
     if (!file && !bn_branch_file(builder->work, text, &link, error))
         return NULL;
     git.input = file ? file->handle.fd : link.fd;
-    return take_text(
-        bn_git_run(git, error, "hash-object", "-w", "--stdin", file ? as : "--no-filters", NULL));
+    return take_text(bn_git_run(git, error, "hash-object", "--stdin", file ? as : "--no-filters",
+                                store == builder->store ? "-w" : NULL, NULL));
 }
 
 /* The submodule or other repository that `path` lies in, or NULL. */
@@ -77,6 +81,77 @@ static void leave(Builder *builder, char *path, const char *detail)
     g_hash_table_add(builder->seen, path);
 }
 
+/* Remarks on a file that the branch has, if the draft got it with uncommitted changes. */
+static void look_for_hosts_work(const Builder *builder, const char *path)
+{
+    BnStore *baseline = bn_overlay_baseline(builder->store);
+    const BnIndexEntry *entry = g_hash_table_lookup(builder->theirs.entries, path);
+    BnStat stat;
+
+    if (!g_hash_table_add(builder->mixed, g_strdup(path)) ||
+        bn_store_probe(baseline, path, &stat) < 0 || !S_ISREG(stat.st.st_mode) ||
+        bn_index_clean_entry(&builder->theirs, path, &stat))
+        return;
+
+    g_autofree char *id = entry ? store_blob(builder, baseline, path, S_IFREG, NULL) : NULL;
+    if (!entry || g_strcmp0(id, entry->id) != 0)
+        bn_branch_remark(builder->work->branch->mixed, path,
+                         entry ? "it has uncommitted changes there" : "it is untracked there");
+}
+
+/* The length of the part of an untracked `path` that the draft's rules ignore, or the host's git.
+ */
+static size_t ignored_part(const Builder *builder, const char *path, mode_t mode)
+{
+    g_autofree char *literal = g_strconcat("./", path, NULL);
+    size_t length = bn_ignores_match(builder->ignores, path, S_ISDIR(mode));
+    g_autoptr(GBytes) ignored = length ? NULL
+                                       : bn_git_run(builder->work->git, NULL, "check-ignore", "-q",
+                                                    "--no-index", literal, NULL);
+
+    return ignored ? strlen(path) : length;
+}
+
+static void set_entry(Builder *builder, const char *path, mode_t mode, const char *id)
+{
+    g_string_append_printf(builder->updates, "%o %s\t%s%c", mode, id, path, '\0');
+}
+
+/* What the draft has committed stays as its git stored it, be that through a filter. */
+static bool put_file(Builder *builder, const char *path, const BnStat *stat, GError **error)
+{
+    const BnIndexEntry *committed = g_hash_table_lookup(builder->head, path);
+    const BnIndexEntry *staged = g_hash_table_lookup(builder->ours.entries, path);
+    const BnIndexEntry *clean = bn_index_clean_entry(&builder->ours, path, stat);
+    mode_t mode = bn_patch_mode(stat->st.st_mode);
+    g_autofree char *id = clean && committed && g_str_equal(clean->id, committed->id)
+                              ? g_strdup(clean->id)
+                              : store_blob(builder, builder->store, path, mode, error);
+
+    if (builder->ignores_modes && S_ISREG(mode))
+        mode = staged && S_ISREG(staged->mode) ? bn_patch_mode(staged->mode) : S_IFREG | 0644;
+    if (id)
+        set_entry(builder, path, mode, id);
+    look_for_hosts_work(builder, path);
+    return id != NULL;
+}
+
+/* A submodule that `git rm` has taken out is in no list of files. */
+static void drop_submodules(Builder *builder)
+{
+    GHashTableIter each;
+    void *path;
+    void *entry;
+
+    g_hash_table_iter_init(&each, builder->head);
+    while (g_hash_table_iter_next(&each, &path, &entry)) {
+        if (((const BnIndexEntry *)entry)->mode == BN_GITLINK_MODE &&
+            !bn_type_at(builder->store, path) && !g_hash_table_contains(builder->tracked, path) &&
+            !bn_index_skips(&builder->ours, path))
+            set_entry(builder, path, 0, builder->no_id);
+    }
+}
+
 /* Has the tree get what the draft has at `path`. */
 static bool update(Builder *builder, const char *path, GError **error)
 {
@@ -88,8 +163,11 @@ static bool update(Builder *builder, const char *path, GError **error)
     bn_store_probe(builder->store, path, &stat);
 
     mode_t mode = stat.st.st_mode;
+    if (!mode && bn_index_skips(&builder->ours, path))
+        return true;
+
     size_t ignored = mode && !g_hash_table_contains(builder->tracked, path)
-                         ? bn_ignores_match(builder->ignores, path, S_ISDIR(mode))
+                         ? ignored_part(builder, path, mode)
                          : 0;
     char *nested = ignored ? NULL : nested_repository(builder->store, path);
     if (ignored || nested) {
@@ -102,14 +180,10 @@ static bool update(Builder *builder, const char *path, GError **error)
         bn_branch_remark(builder->work->branch->held, path, held);
         return true;
     }
-
-    bool is_blob = S_ISREG(mode) || S_ISLNK(mode);
-    g_autofree char *id =
-        is_blob ? store_blob(builder, path, mode, error) : g_strdup(builder->no_id);
-    if (id)
-        g_string_append_printf(builder->updates, "%o %s\t%s%c", bn_patch_mode(mode), id, path,
-                               '\0');
-    return id != NULL;
+    if (bn_patch_mode(mode))
+        return put_file(builder, path, &stat, error);
+    set_entry(builder, path, 0, builder->no_id);
+    return true;
 }
 
 /* A commit can have what the draft's files never had, so it is put to the gate by itself. */
@@ -157,7 +231,9 @@ static bool review_commits(Builder *builder, const char *empty_tree, GError **er
             continue;
         }
         judge_committed(builder, path, mode, fields[3]);
-        if (mode != GITLINK && bn_overlay_decides(builder->store, path) &&
+        if (mode)
+            look_for_hosts_work(builder, path);
+        if (mode != BN_GITLINK_MODE && bn_overlay_decides(builder->store, path) &&
             !update(builder, path, error))
             return false;
     }
@@ -184,25 +260,46 @@ static bool add_changes(Builder *builder, GError **error)
     return changes != NULL;
 }
 
+/* Leaves the draft's commit in the scratch index. */
+static bool read_head(Builder *builder, const char *empty_tree, GError **error)
+{
+    const BnBranchWork *work = builder->work;
+    g_autoptr(GBytes) read =
+        bn_git_run(work->git, error, "read-tree", *work->head ? work->head : empty_tree, NULL);
+    g_autofree char *modes =
+        take_text(bn_git_run(work->git, NULL, "config", "--bool", "core.fileMode", NULL));
+    g_autoptr(GBytes) index = NULL;
+
+    bn_root_read(work->scratch, "index", G_MAXINT, &index);
+    builder->head = bn_git_index_entries(index);
+    builder->ignores_modes = g_strcmp0(modes, "false") == 0;
+    return read != NULL;
+}
+
 static char *build(Builder *builder, GError **error)
 {
     const BnBranchWork *work = builder->work;
-    g_autofree char *empty = take_text(bn_git_run(work->git, error, "write-tree", NULL));
+    const char *unmerged = bn_index_unmerged(&builder->ours);
     g_auto(BnHandle) updates = BN_NO_HANDLE;
     BnGit fed = work->git;
 
-    if (!empty)
+    if (unmerged) {
+        bn_fail(error,
+                "git is in the middle of merging %s in the draft. Finish or abort that first.",
+                unmerged);
+        return NULL;
+    }
+    g_autofree char *empty = take_text(bn_git_run(work->git, error, "write-tree", NULL));
+    if (!empty || !read_head(builder, empty, error))
         return NULL;
     builder->no_id = g_strnfill(strlen(empty), '0');
+    drop_submodules(builder);
     if ((*work->head && !review_commits(builder, empty, error)) || !add_changes(builder, error) ||
         !bn_branch_file(work, builder->updates, &updates, error))
         return NULL;
 
     fed.input = updates.fd;
-    g_autoptr(GBytes) read =
-        bn_git_run(work->git, error, "read-tree", *work->head ? work->head : empty, NULL);
-    g_autoptr(GBytes) updated =
-        read ? bn_git_run(fed, error, "update-index", "-z", "--index-info", NULL) : NULL;
+    g_autoptr(GBytes) updated = bn_git_run(fed, error, "update-index", "-z", "--index-info", NULL);
     return updated ? take_text(bn_git_run(work->git, error, "write-tree", NULL)) : NULL;
 }
 
@@ -231,7 +328,12 @@ char *bn_branch_write_tree(const BnBranchWork *work, GError **error)
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(BnIgnores) ignores = bn_ignores_new(store);
     g_autoptr(GString) updates = g_string_new(NULL);
-    Builder builder = {work, store, gate, held, tracked, seen, ignores, .updates = updates};
+    g_autoptr(GHashTable) mixed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_auto(BnIndex) ours = bn_index_read(work->layer->store, work->git_dir);
+    g_auto(BnIndex) theirs = bn_index_read(bn_overlay_baseline(work->layer->store), work->git_dir);
+    Builder builder = {work,          store,   gate,    held,         tracked,
+                       seen,          ignores, updates, .ours = ours, .theirs = theirs,
+                       .mixed = mixed};
 
     for (guint i = 0; i < work->plan->items->len; i++) {
         const BnItem *item = work->plan->items->pdata[i];
@@ -246,5 +348,6 @@ char *bn_branch_write_tree(const BnBranchWork *work, GError **error)
 
     char *tree = build(&builder, error);
     g_free(builder.no_id);
+    g_clear_pointer(&builder.head, g_hash_table_unref);
     return tree;
 }

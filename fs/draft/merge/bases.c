@@ -84,11 +84,12 @@ static int open_to_append(BnBases *bases)
     return result;
 }
 
-static bool is_ignored(BnBases *bases, const char *path)
+static bool lies_in_ignored_dir(BnBases *bases, const char *path)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&bases->lock);
+    size_t ignored = bn_ignores_match(bases->ignores, path, false);
 
-    return bn_ignores_match(bases->ignores, path, false) > 0;
+    return ignored > 0 && path[ignored];
 }
 
 void bn_bases_add(BnBases *bases, GBytes *text)
@@ -113,7 +114,7 @@ void bn_bases_keep(BnBases *bases, BnStore *store, const char *path, const BnSta
     g_autoptr(GBytes) text = NULL;
 
     if (S_ISREG(stat->st.st_mode) && (uint64_t)stat->st.st_size <= BN_TEXT_MAX_BYTES &&
-        !bn_path_in_repository(path) && !is_ignored(bases, path) &&
+        !bn_path_in_repository(path) && (stat->pinned || !lies_in_ignored_dir(bases, path)) &&
         bn_store_read(store, path, BN_TEXT_MAX_BYTES, &text) == 0)
         bn_bases_add(bases, text);
 }

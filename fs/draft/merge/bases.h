@@ -14,7 +14,8 @@ void bn_bases_free(BnBases *bases);
 
 /* Keeps `text`, if it is one. From any thread. A failure only makes a later merge a conflict. */
 void bn_bases_add(BnBases *bases, GBytes *text);
-/* The same for the file `path` of `store`, unless it is ignored or a repository's own. */
+/* The same for the file `path` of `store`, unless it lies in an ignored directory or a
+ * repository's. */
 void bn_bases_keep(BnBases *bases, BnStore *store, const char *path, const BnStat *stat);
 
 /* The text of the file whose note is `note`, which may be NULL; or NULL. Borrowed. */

@@ -44,8 +44,8 @@ typedef struct {
     BnStore *host;
     uint64_t device;
     BnUnpinned *unpinned;
-    GHashTable *indexes; /* the ctime of each checkout's index, by its path */
-    char *at;            /* for an error */
+    GHashTable *guides; /* the ctime of each index and ignore file, by its path */
+    char *at;           /* for an error */
 
     /* Of one pass over ZONE_STATE. */
     GString *stamp;
@@ -119,6 +119,12 @@ static bool is_transient(const Walk *walk, const char *path)
            bn_git_role(walk->host, path, NULL) == BN_GIT_PRIVATE;
 }
 
+static void go_by(Walk *walk, const char *path, const BnPinned *pinned)
+{
+    g_hash_table_insert(walk->guides, g_strdup(path),
+                        g_memdup2(&pinned->changed, sizeof pinned->changed));
+}
+
 static void note_state(Walk *walk, const char *path, const BnPinned *pinned, bool transient)
 {
     const char *name = bn_path_name(path);
@@ -129,8 +135,7 @@ static void note_state(Walk *walk, const char *path, const BnPinned *pinned, boo
     if (pinned->changed / 1000 <= (uint64_t)g_get_real_time())
         *last = MAX(*last, (gint64)(pinned->changed / 1000));
     if (!transient && (g_str_equal(name, "index") || g_str_equal(name, "checkout")))
-        g_hash_table_insert(walk->indexes, g_strdup(path),
-                            g_memdup2(&pinned->changed, sizeof pinned->changed));
+        go_by(walk, path, pinned);
 }
 
 /* -ENOENT if it has gone, or turned into something else. */
@@ -164,14 +169,17 @@ static int pin_child(Walk *walk, const Pending *dir, const BnChild *child, BnPin
     *out = (BnPinned){0};
     if (child->error)
         return child->error == -EACCES ? 0 : child->error;
+    if (dir->zone == ZONE_TREE && bn_unpinned_has(walk->unpinned, path, S_ISDIR(mode)))
+        return 1;
     if (!(S_ISREG(mode) || S_ISDIR(mode) || S_ISLNK(mode) || S_ISFIFO(mode)) ||
-        (dir->zone == ZONE_TREE && bn_unpinned_has(walk->unpinned, path, S_ISDIR(mode))) ||
         is_concealed(walk->setup, path, &child->stat))
         return 0;
 
     *out = bn_pinned_from(&child->stat, walk->device);
     if (S_ISDIR(mode))
         return 0;
+    if (g_str_equal(child->name, ".gitignore"))
+        go_by(walk, path, out);
     bool transient = dir->zone != ZONE_TREE && is_transient(walk, path);
     int result = transient ? 1 : keep_content(walk, path, out);
     if (dir->zone == ZONE_STATE)
@@ -352,7 +360,8 @@ static int pin_repositories(Walk *walk, const GQueue *roots)
     }
 }
 
-/* Whether git or jj has been at work in a checkout since its index was taken. */
+/* Whether git or jj has been at work in a checkout since its index was taken, or a rule has
+ * changed. */
 static bool was_disturbed(const Walk *walk)
 {
     GHashTableIter each;
@@ -360,7 +369,7 @@ static bool was_disturbed(const Walk *walk)
     void *changed;
     BnStat stat;
 
-    g_hash_table_iter_init(&each, walk->indexes);
+    g_hash_table_iter_init(&each, walk->guides);
     while (g_hash_table_iter_next(&each, &path, &changed)) {
         g_autofree char *lock = g_strconcat(path, ".lock", NULL);
 
@@ -383,7 +392,7 @@ static int walk_once(Walk *walk, BnPinnedTree **out)
     if (result < 0)
         return fail_at(walk, "", result);
     g_clear_pointer(out, bn_pinned_tree_free);
-    g_hash_table_remove_all(walk->indexes);
+    g_hash_table_remove_all(walk->guides);
     walk->unpinned = unpinned;
     walk->device = root.id.dev;
     *out = bn_pinned_tree_new("", bn_pinned_from(&root, walk->device));
@@ -393,11 +402,11 @@ static int walk_once(Walk *walk, BnPinnedTree **out)
 
 BnPinnedTree *bn_snapshot_take(const BnTakeSetup *setup, GError **error)
 {
-    g_autoptr(GHashTable) indexes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    g_autoptr(GHashTable) guides = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     g_autoptr(BnStore) host = bn_direct_store_new(setup->host);
     g_autoptr(GString) stamp = g_string_new(NULL);
     g_autoptr(BnPinnedTree) tree = NULL;
-    Walk walk = {setup, host, .indexes = indexes, .stamp = stamp};
+    Walk walk = {setup, host, .guides = guides, .stamp = stamp};
     int result = walk_once(&walk, &tree);
 
     for (int walks = 1; result == 0 && walks < REWALKS && was_disturbed(&walk); walks++)

@@ -53,9 +53,11 @@ BnBacking bn_draft_prepare(const BnWorkspace *workspace, const BnSettings *setti
     BnDraft *draft = bn_draft_open_seeded(workspace, name, settings, &outcome, error);
 
     *seed_refused = outcome.refused;
-    if (draft && !settings->throwaway &&
+    bool conceals = !bn_rules_empty(settings->hide) || !bn_rules_empty(settings->deny);
+    if (draft && (conceals || !settings->throwaway) &&
         !(bn_draft_check_renames(draft, error) &&
-          bn_draft_remember_rules(bn_draft_dir(draft), name, settings, error)))
+          bn_draft_remember_rules(bn_draft_dir(draft), name, settings, error) &&
+          (!conceals || bn_draft_mask(draft, error))))
         g_clear_pointer(&draft, bn_draft_free);
     if (draft && settings->throwaway)
         bn_draft_doom(draft);

@@ -3,6 +3,7 @@
 
 #include "fs/base/path.h"
 #include "fs/base/times.h"
+#include "fs/policy/rules.h"
 #include "fs/store/overlay/marks.h"
 #include "fs/store/overlay/private.h"
 
@@ -84,13 +85,33 @@ static BnSlotName *find_name(const BnSlot *dir, const char *start, size_t length
     return bn_slot_find(dir, name);
 }
 
+static bool is_masked(const BnOverlay *overlay, const char *source, const char *path)
+{
+    for (guint i = 0; i < overlay->masks->len && !g_str_equal(source, path); i++) {
+        if (bn_rules_match(overlay->masks->pdata[i], source, true) &&
+            !bn_rules_match(overlay->masks->pdata[i], path, true))
+            return true;
+    }
+    return false;
+}
+
+bool bn_lookup_masks(const BnOverlay *overlay, const BnLookup *dir, const char *name)
+{
+    if (overlay->masks->len == 0 || !dir->source || g_str_equal(dir->source, dir->path))
+        return false;
+
+    g_autofree char *source = bn_path_join(dir->source, name);
+    g_autofree char *path = bn_path_join(dir->path, name);
+    return is_masked(overlay, source, path);
+}
+
 int bn_lookup_walk(const BnOverlay *overlay, const char *path, BnLookup *out)
 {
     /* The baseline's path is `base` and then `rest`; there is none while `base` is NULL. */
     const char *base = "";
     const char *rest = path;
 
-    *out = (BnLookup){.slot = overlay->layout->root};
+    *out = (BnLookup){path, .slot = overlay->layout->root};
     for (const char *next = path; *next;) {
         const char *end = strchrnul(next, '/');
         if (out->name && !out->slot)
@@ -111,6 +132,8 @@ int bn_lookup_walk(const BnOverlay *overlay, const char *path, BnLookup *out)
         }
     }
     out->source = base ? bn_path_join(base, rest) : NULL;
+    if (out->source && is_masked(overlay, out->source, path))
+        g_clear_pointer(&out->source, g_free);
     return 0;
 }
 

@@ -20,6 +20,15 @@ static int stat_child(const BnOverlay *overlay, const BnLookup *dir, const char 
 {
     g_auto(BnLookup) place = {.parent = dir->slot};
 
+    /* The long way knows what is masked. */
+    if (overlay->masks->len > 0 &&
+        (g_strcmp0(dir->source, dir->path) != 0 || (dir->slot && bn_slot_find(dir->slot, name)))) {
+        g_autofree char *path = bn_path_join(dir->path, name);
+        int result = bn_lookup_find(overlay, path, &place);
+
+        *out = place.stat;
+        return result;
+    }
     place.name = dir->slot ? bn_slot_find(dir->slot, name) : NULL;
     place.slot = place.name ? place.name->slot : NULL;
     bool beside = !place.name || (place.slot && place.slot->dir && !place.slot->source &&
@@ -106,7 +115,8 @@ int bn_lookup_list(const BnOverlay *overlay, const BnLookup *place, GPtrArray **
         BnEntry *entry = found->pdata[i];
         const BnId id = {.ino = entry->ino};
         BnStat stat;
-        if (place->slot && bn_slot_find(place->slot, entry->name))
+        if ((place->slot && bn_slot_find(place->slot, entry->name)) ||
+            bn_lookup_masks(overlay, place, entry->name))
             g_ptr_array_remove_index_fast(found, i);
         else if (g_hash_table_contains(overlay->layout->origins, &id) &&
                  stat_child(overlay, place, entry->name, NULL, &stat) == 0)

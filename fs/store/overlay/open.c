@@ -2,6 +2,7 @@
 #include <sys/file.h>
 
 #include "fs/base/error.h"
+#include "fs/policy/rules.h"
 #include "fs/store/overlay/private.h"
 #include "fs/store/seeded.h"
 
@@ -24,6 +25,7 @@ static void overlay_free(BnStore *store)
     if (overlay->listener)
         overlay->free_listener_data(overlay->listener_data);
     bn_layout_free(overlay->layout);
+    g_ptr_array_unref(overlay->masks);
     bn_quota_free(overlay->quota);
     if (overlay->seed)
         bn_store_free(overlay->baseline);
@@ -74,6 +76,7 @@ static BnOverlay *overlay_new(const BnOverlaySetup *setup)
     g_mutex_init(&overlay->noting);
     overlay->remember = setup->remember;
     overlay->context = setup->context;
+    overlay->masks = g_ptr_array_new_with_free_func((GDestroyNotify)bn_rules_free);
     overlay->read_only = setup->read_only;
     overlay->quota = setup->read_only ? NULL : bn_quota_new(setup->quota);
     overlay->lock = BN_NO_HANDLE;
@@ -169,6 +172,12 @@ void bn_overlay_listen(BnStore *store, BnListener listener, void *data, GDestroy
     overlay->listener = listener;
     overlay->listener_data = data;
     overlay->free_listener_data = free_data;
+}
+
+void bn_overlay_mask(BnStore *store, GPtrArray *lists)
+{
+    g_ptr_array_unref(bn_overlay_of(store)->masks);
+    bn_overlay_of(store)->masks = lists;
 }
 
 void *bn_overlay_context(BnStore *store)

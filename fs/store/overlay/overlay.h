@@ -44,6 +44,13 @@ bool bn_overlay_is_read_only(BnStore *store);
 void *bn_overlay_context(BnStore *store);
 
 /*
+ * A renamed directory goes on showing the baseline's, and whatever is put there later. What one of
+ * these BnRules covers at its old path, and would not at the new, stays behind. Takes over `lists`,
+ * in place of any earlier ones. Call it before serving.
+ */
+void bn_overlay_mask(BnStore *store, GPtrArray *lists);
+
+/*
  * Puts another store of the same directory beneath it, and gives back the one that was there. It
  * may not run beside another call.
  */

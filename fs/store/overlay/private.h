@@ -43,6 +43,7 @@ typedef struct {
     BnRoot *seed; /* or NULL */
     BnRemember remember;
     void *context;
+    GPtrArray *masks; /* BnRules */
     BnListener listener;
     void *listener_data;
     GDestroyNotify free_listener_data;
@@ -138,6 +139,7 @@ int bn_stored_sweep(BnOverlay *overlay, bool count);
 /* find.c and lookup.c. A BnLookup is good while its maker holds either lock. */
 
 typedef struct {
+    const char *path; /* that was walked; borrowed */
     BnSlot *parent;   /* NULL if the layout does not reach this far */
     BnSlotName *name; /* NULL if the overlay leaves this name to the baseline */
     BnSlot *slot;     /* what `name` leads to, or the root */
@@ -152,6 +154,9 @@ typedef struct {
 
 void bn_lookup_clear(BnLookup *place);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(BnLookup, bn_lookup_clear)
+
+/* Whether the baseline's `name` is kept from showing in the directory `dir`. */
+bool bn_lookup_masks(const BnOverlay *overlay, const BnLookup *dir, const char *name);
 
 /* Asks the layout alone. A whiteout is a place with neither `slot` nor `source`. */
 int bn_lookup_walk(const BnOverlay *overlay, const char *path, BnLookup *out);
