@@ -60,7 +60,8 @@ Patterns
 *protect-untracked* = _PATTERN_
 	A list. Protected, but a change to a file that git or jj tracks is allowed
 	and logged. By default _.envrc_, _.mcp.json_, and editors' and agents'
-	settings, at the root.
+	settings, at the root. A "!" pattern that spells out its way takes back a
+	part of a covered directory.
 
 *protect-repositories* = yes
 	Protect the hooks, config and pointers of the git and jj repositories that
@@ -84,7 +85,8 @@ Patterns
 
 *opens* = auto
 	With checked, each open is judged. With cached it is faster, but a refusal
-	may come at the read or write. auto is checked for *mount*, cached for *run*.
+	may come at the read or write. auto is checked for *mount*, cached for *run*
+	unless something is denied.
 
 *log* = _FILE_
 	The audit log. By default each workspace has one in the state directory.
@@ -150,6 +152,15 @@ Patterns
 *ssh-agent* = no
 	Pass the SSH agent's socket and the known hosts, never keys.
 
+*gpg-agent* = no
+	Pass the GnuPG agent's restricted socket and the public keys.
+
+*top* = no
+	Take the top of the git or jj checkout for the workspace.
+
+*quiet* = no
+	Give no advice. Refusals and errors are still named.
+
 *repo* = no
 	Serve the repository of a linked git worktree or a second jj workspace.
 
@@ -165,6 +176,34 @@ Patterns
 
 *caches* = _DIR_
 	A list. Package caches, copy-on-write where they exist.
+
+*tool-variables* = _NAME_
+	A list. Variables whose paths are shown as toolchains are.
+
+*dotfiles* = _PATH_
+	A list. A program's settings, read-only and less credentials. _DIR_/\* shows
+	each name in _DIR_ that has no leading dot, and leaves _DIR_ writable.
+
+*carry* = _FILE_ _MEMBER_...
+	A list. An object in a JSON file of the home. Its members, less credentials,
+	are copied into that file in the private home. $WORKSPACE stands for the
+	workspace's path.
+
+*copies* = _PATH_
+	A list. Directories of the workspace, and files of the home, of which each
+	sandbox gets a copy in memory.
+
+*credentials* = _GLOB_
+	A list. Never shown because a variable or a link leads there, and never
+	suggested without a warning. A glob is matched against a path as the log has
+	it, and its \* takes slashes too.
+
+*routine* = _GLOB_
+	A list. Logged, but not named when a run ends.
+
+*advice* = _COMMAND_ _GLOB_ _TEXT_
+	A list. What to say when such a program was refused such a path or key of
+	git's config, or missed the path. The last that fits is taken.
 
 # [draft]
 

@@ -28,11 +28,20 @@ copy-on-write layer, which is reviewed and then applied or discarded.
 
 ## run
 
-*beneath run* [_OPTION_...] -- _COMMAND_...
+*beneath run* [_OPTION_...] [-- _COMMAND_...]
 
 Runs _COMMAND_ in a sandbox in which the view stands at the workspace's own path.
 System directories and toolchains are read-only; _/tmp_ and the home directory's
-dot-names are private. Takes the options for rules, views and drafts, and:
+dot-names are private. On a terminal, with no _COMMAND_, it starts your shell. When
+it ends, it names what was refused, and what was looked for that only the host has.
+Takes the options for rules, views and drafts, and:
+
+*--top*
+	Take the top of the git or jj checkout for the workspace. The command still
+	starts where you are.
+
+*--quiet*
+	Give no advice. Refusals and errors are still named.
 
 *--no-network*
 	Cut the command off from the network.
@@ -72,6 +81,9 @@ dot-names are private. Takes the options for rules, views and drafts, and:
 
 *--ssh-agent*
 	Pass the SSH agent's socket and the known hosts, never keys.
+
+*--gpg-agent*
+	Pass the GnuPG agent's restricted socket and the public keys, for signing.
 
 *--env* _NAME_[=_VALUE_], *--clear-env*
 	Pass or set a variable; start from a minimal environment.
@@ -393,6 +405,12 @@ a refused seed. *check* gives 3 when the result is inconclusive.
 
 *NO_COLOR*
 	If set and not empty, nothing is coloured unless asked for.
+
+*BENEATH_PAGER*, *PAGER*
+	What *diff* pages with on a terminal, if not *less*(1). Empty: nothing.
+
+*BENEATH_WORKSPACE*, *BENEATH_DRAFT*
+	Set by *run* for its command: the workspace's path, and the draft's name.
 
 *BENEATH_EXPORT_DIRS*
 	More directories for *export*, parted by colons.

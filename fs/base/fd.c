@@ -1,5 +1,7 @@
 #include "fs/base/fd.h"
 
+#include <sys/mman.h>
+
 int bn_write_all(int fd, const void *data, size_t size)
 {
     const char *next = data;
@@ -31,4 +33,14 @@ int bn_read_all(int fd, size_t limit, GBytes **out)
     }
     *out = g_string_free_to_bytes(g_steal_pointer(&content));
     return 0;
+}
+
+int bn_data_fd(const void *data, size_t size)
+{
+    bn_autofd int fd = memfd_create("beneath", MFD_CLOEXEC);
+    int result = fd < 0 ? bn_errno() : bn_write_all(fd, data, size);
+
+    if (result == 0)
+        result = bn_check(lseek(fd, 0, SEEK_SET));
+    return result < 0 ? result : g_steal_fd(&fd);
 }

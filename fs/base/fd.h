@@ -26,3 +26,6 @@ int bn_write_all(int fd, const void *data, size_t size);
 
 /* Reads to the end; -EFBIG past `limit` bytes. An uncounted NUL follows the bytes. */
 int bn_read_all(int fd, size_t limit, GBytes **out);
+
+/* A file in memory that holds `data`, to be read from its start; or a negative errno. */
+int bn_data_fd(const void *data, size_t size);

@@ -2,6 +2,10 @@
 
 #include "fs/base/text.h"
 
+enum {
+    MAX_DEPTH = 200,
+};
+
 void bn_json_text(JsonBuilder *builder, const char *key, const char *bytes)
 {
     json_builder_set_member_name(builder, key);
@@ -50,4 +54,49 @@ char *bn_json_line(JsonBuilder *builder)
     }
     g_string_append_c(line, '\n');
     return g_string_free(line, FALSE);
+}
+
+static const char *after_string(const char *at)
+{
+    for (at++; *at && *at != '"'; at++)
+        at += at[0] == '\\' && at[1];
+    return at + (*at != '\0');
+}
+
+static const char *after_blank(const char *at)
+{
+    for (const char *end;; at = end) {
+        if (g_ascii_isspace(*at))
+            end = at + 1;
+        else if (at[0] == '/' && at[1] == '/')
+            end = at + strcspn(at, "\n");
+        else if (at[0] == '/' && at[1] == '*' && (end = strstr(at + 2, "*/")))
+            end += 2;
+        else
+            return at;
+    }
+}
+
+JsonNode *bn_json_parse_loosely(const char *text)
+{
+    g_autoptr(GString) plain = g_string_new(NULL);
+    int depth = 0;
+
+    for (const char *at = after_blank(text), *next; *at; at = next) {
+        const char *end = *at == '"' ? after_string(at) : at + 1;
+
+        next = after_blank(end);
+        depth += (*at == '[' || *at == '{') - (*at == ']' || *at == '}');
+        /* The parser has more kinds of quote and comment, in which a bracket would not count. */
+        if (depth > MAX_DEPTH || strchr("'#/", *at))
+            return NULL;
+        if (*at != ',' || (*next != ']' && *next != '}'))
+            g_string_append_len(plain, at, end - at);
+    }
+    return json_from_string(plain->str, NULL);
+}
+
+const char *bn_json_string(JsonNode *node)
+{
+    return JSON_NODE_HOLDS_VALUE(node) ? json_node_get_string(node) : NULL;
 }

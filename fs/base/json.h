@@ -14,3 +14,12 @@ void bn_json_bool(JsonBuilder *builder, const char *key, bool value);
 
 /* The finished document as one line, with its newline, and no raw control character. */
 char *bn_json_line(JsonBuilder *builder);
+
+/*
+ * Takes comments and trailing commas too, as settings often have them. NULL if the text is no JSON,
+ * or nests so deep that the parser could run out of stack.
+ */
+JsonNode *bn_json_parse_loosely(const char *text);
+
+/* The text of a string; NULL for any other value. */
+const char *bn_json_string(JsonNode *node);

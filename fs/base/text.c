@@ -88,3 +88,10 @@ char *bn_text_hex(const void *bytes, size_t size)
         hex[i] = "0123456789abcdef"[((const guint8 *)bytes)[i / 2] >> (i % 2 ? 0 : 4) & 0xf];
     return hex;
 }
+
+char *bn_text_shell_word(const char *bytes)
+{
+    size_t plain = strspn(bytes, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "/._-+@,:");
+
+    return plain > 0 && !bytes[plain] ? g_strdup(bytes) : g_shell_quote(bytes);
+}

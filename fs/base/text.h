@@ -11,6 +11,9 @@ bool bn_text_is_control(gunichar c);
 void bn_text_append_escaped(GString *out, const char *bytes, size_t size);
 char *bn_text_escape(const char *bytes);
 
+/* `bytes` as one word of a shell command: as they are, if that needs no quotes. */
+char *bn_text_shell_word(const char *bytes);
+
 /* Two lower-case digits for each byte. */
 char *bn_text_hex(const void *bytes, size_t size);
 

@@ -1,5 +1,7 @@
 #include "fs/gate/rules.h"
 
+#include "fs/repo/protect/placeholder.h"
+
 int bn_refuse(BnGate *gate, BnAsk *ask, BnVerdict verdict)
 {
     bn_ask_report(ask, &verdict, false, gate->log_base);
@@ -50,13 +52,20 @@ bool bn_is_hidden(const BnGate *gate, const char *path, bool is_dir, BnVerdict *
     return false;
 }
 
+static bool is_placeholder(BnGate *gate, BnAsk *ask, const char *path, mode_t type, BnTouch touch)
+{
+    return touch == BN_TOUCH_MAKE
+               ? bn_placeholder_is_made(ask->caller.command, type)
+               : touch == BN_TOUCH_REMOVE && bn_placeholder_at(gate->store, path);
+}
+
 static int touch_untracked(BnGate *gate, BnAsk *ask, const char *path, mode_t type, BnTouch touch)
 {
     const char *list = "protect-untracked";
     const BnRule *rule = match(gate->settings->protect_untracked, path, type, touch);
 
     int result = rule && touch == BN_TOUCH_MAKE ? bn_ask_inspect(ask, false) : 0;
-    if (!rule || result < 0)
+    if (!rule || result < 0 || is_placeholder(gate, ask, path, type, touch))
         return result;
     if (!bn_tracked_has(gate->tracked, path, touch == BN_TOUCH_MAKE ? ask->caller.command : NULL))
         return bn_refuse(gate, ask, by_rule(BN_REASON_PROTECT, list, path, rule));
@@ -126,6 +135,9 @@ int bn_touch(BnGate *gate, BnAsk *ask, const char *path, mode_t type, BnTouch to
     if (result < 0 || touch == BN_TOUCH_READ)
         return result;
     BnPart part = bn_part_of(gate, path, S_ISLNK(type) && !goes);
+    if (part.protection > BN_PROTECT_UNKNOWN && bn_placeholder_suits(path, type) &&
+        ((result = bn_ask_inspect(ask, false)) < 0 || is_placeholder(gate, ask, path, type, touch)))
+        return result;
     if (part.protection == BN_PROTECT_UNKNOWN && !goes)
         bn_note(gate, ask, (BnVerdict){BN_REASON_UNKNOWN_NAME, path, .detail = part.what});
     return protection_allows(part.protection, type, touch)

@@ -11,20 +11,6 @@ static void add_list(BnGate *gate, BnReason reason, const char *setting, const B
         gate->lists[gate->n_lists++] = (BnRuleList){reason, setting, rules};
 }
 
-static BnRules *own_files_in(const char *root, const char *const *hidden)
-{
-    BnRules *rules = bn_rules_new();
-
-    for (; hidden && *hidden; hidden++) {
-        const char *inside = bn_path_below(root, *hidden);
-        if (!inside)
-            continue;
-        g_autofree char *pattern = *inside ? bn_rules_literal(inside) : g_strdup("*");
-        bn_rules_add(rules, pattern, "beneath's own files", NULL);
-    }
-    return rules;
-}
-
 static bool is_hidden(void *gate, const char *path, bool is_dir)
 {
     return bn_is_hidden(gate, path, is_dir, NULL);
@@ -84,7 +70,8 @@ BnGate *bn_gate_new(const BnGateSetup *setup)
 
     if (setup->kind == BN_GATE_WORKSPACE) {
         gate->log_base = g_strdup("");
-        gate->own_files = own_files_in(setup->workspace, setup->hidden);
+        gate->own_files =
+            bn_rules_for_paths(setup->workspace, setup->hidden, "beneath's own files");
         add_list(gate, BN_REASON_HIDE, NULL, gate->own_files);
         add_list(gate, BN_REASON_HIDE, "hide", settings->hide);
         add_list(gate, BN_REASON_DENY, "deny", settings->deny);

@@ -34,6 +34,22 @@ static bool may_be_workspace(const char *path, bool named, GError **error)
     return true;
 }
 
+static char *key_of(const char *path)
+{
+    BnPathLabel label = bn_path_label(path);
+
+    return g_strdup_printf("%s-%.16s", label.name, label.hash);
+}
+
+bool bn_workspace_is_known(const char *path)
+{
+    g_autofree char *key = key_of(path);
+    g_autofree char *dir = bn_workspace_state_path(&(BnWorkspace){.key = key}, NULL);
+    struct stat st;
+
+    return bn_host_stat(dir, false, &st) == 0;
+}
+
 BnWorkspace *bn_workspace_open(const char *named, GError **error)
 {
     g_autoptr(BnRoot) root = NULL;
@@ -46,12 +62,11 @@ BnWorkspace *bn_workspace_open(const char *named, GError **error)
     if (!may_be_workspace(bn_root_path(root), named != NULL, error))
         return NULL;
 
-    BnPathLabel label = bn_path_label(bn_root_path(root));
     BnWorkspace *workspace = g_new0(BnWorkspace, 1);
     workspace->path = bn_root_path(root);
     workspace->root = g_steal_pointer(&root);
     workspace->given = spelling_of(named, workspace->path);
-    workspace->key = g_strdup_printf("%s-%.16s", label.name, label.hash);
+    workspace->key = key_of(workspace->path);
     return workspace;
 }
 

@@ -20,6 +20,9 @@ BnWorkspace *bn_workspace_open(const char *named, GError **error);
 void bn_workspace_free(BnWorkspace *workspace);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(BnWorkspace, bn_workspace_free)
 
+/* Whether the canonical `path` has ever been used as a workspace. */
+bool bn_workspace_is_known(const char *path);
+
 /* The directory `part` of the workspace's state, made if missing: its drafts, "home", "log", ... */
 BnRoot *bn_workspace_state(const BnWorkspace *workspace, const char *part, GError **error);
 /* Where that is, or would be. Nothing is made. */

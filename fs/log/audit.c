@@ -293,10 +293,15 @@ BnRoot *bn_audit_dir(const BnAudit *audit)
     return audit->dir;
 }
 
-void bn_audit_write(BnAudit *audit, const BnAuditRecord *record)
+void bn_audit_tell(BnAudit *audit, const BnAuditRecord *record)
 {
     if (audit->listener)
         audit->listener(audit->listener_data, record);
+}
+
+void bn_audit_write(BnAudit *audit, const BnAuditRecord *record)
+{
+    bn_audit_tell(audit, record);
     if (!audit->dir)
         return;
 

@@ -26,6 +26,8 @@ BnRoot *bn_audit_dir(const BnAudit *audit);
 
 /* Safe from any thread. Repeats are counted. A log that cannot be written changes no verdict. */
 void bn_audit_write(BnAudit *audit, const BnAuditRecord *record);
+/* The same for the listener alone: nothing is written. */
+void bn_audit_tell(BnAudit *audit, const BnAuditRecord *record);
 
 /* Writes the counts that are still pending, and has the next repeat written at once. */
 void bn_audit_flush(BnAudit *audit);

@@ -40,6 +40,7 @@ static const struct {
 
 struct BnClosing {
     Section sections[SECTIONS];
+    BnClues *clues;
 };
 
 /* Refusals that a tool expects, and takes in its stride. Fields are globs; NULL is any. */
@@ -79,9 +80,12 @@ static bool fits(const char *glob, const char *text)
 
 static bool is_routine(const BnAuditRecord *record)
 {
+    /* git passes over a hook that it cannot reach, and says nothing. */
+    if (bn_record_is(record, BN_REASON_OUTWARD_LINK) && fits("git*", record->command) &&
+        strstr(record->path, "hooks"))
+        return false;
     for (size_t i = 0; i < G_N_ELEMENTS(routine); i++) {
-        if (g_str_equal(bn_reason_word(routine[i].reason), record->reason) &&
-            fits(routine[i].command, record->command) &&
+        if (bn_record_is(record, routine[i].reason) && fits(routine[i].command, record->command) &&
             fits(routine[i].operation, record->operation) &&
             fits(routine[i].name, bn_path_name(record->path)) &&
             fits(routine[i].detail, record->detail))
@@ -116,6 +120,7 @@ BnClosing *bn_closing_new(void)
 
     for (int i = 0; i < SECTIONS; i++)
         closing->sections[i] = section_new();
+    closing->clues = bn_clues_new();
     return closing;
 }
 
@@ -123,7 +128,13 @@ void bn_closing_free(BnClosing *closing)
 {
     for (int i = 0; i < SECTIONS; i++)
         section_clear(&closing->sections[i]);
+    bn_clues_free(closing->clues);
     g_free(closing);
+}
+
+BnClues *bn_closing_clues(const BnClosing *closing)
+{
+    return closing->clues;
 }
 
 static void add_line(Section *section, gint64 time, const char *text)
@@ -144,10 +155,9 @@ static void add_line(Section *section, gint64 time, const char *text)
 
 static int section_of(const BnAuditRecord *record)
 {
-    if (g_str_equal(record->reason, bn_reason_word(BN_REASON_SHARED_WAL)) ||
-        g_str_equal(record->reason, bn_reason_word(BN_REASON_UNWATCHED)))
+    if (bn_record_is(record, BN_REASON_SHARED_WAL) || bn_record_is(record, BN_REASON_UNWATCHED))
         return WARNED;
-    if (g_str_equal(record->reason, bn_reason_word(BN_REASON_LOST_WRITE)))
+    if (bn_record_is(record, BN_REASON_LOST_WRITE))
         return LOST;
     return record->allowed ? ALLOWED : REFUSED;
 }
@@ -155,6 +165,10 @@ static int section_of(const BnAuditRecord *record)
 void bn_closing_add(BnClosing *closing, const BnAuditRecord *record)
 {
     if (is_routine(record))
+        return;
+    if (!record->allowed)
+        bn_clues_add(closing->clues, record);
+    if (bn_record_is(record, BN_REASON_NOT_SHOWN))
         return;
 
     g_autofree char *text = g_strdup_printf(

@@ -3,14 +3,18 @@
 
 #include <glib.h>
 
-#include "fs/log/reason.h"
+#include "fs/log/clues.h"
 
 typedef struct BnClosing BnClosing;
 
 BnClosing *bn_closing_new(void);
 void bn_closing_free(BnClosing *closing);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(BnClosing, bn_closing_free)
 
-/* Routine probing is dropped here. Memory stays bounded. */
+/* Borrowed. They are no part of the words below. */
+BnClues *bn_closing_clues(const BnClosing *closing);
+
+/* Routine probing is dropped here, and a miss becomes only a clue. Memory stays bounded. */
 void bn_closing_add(BnClosing *closing, const BnAuditRecord *record);
 
 /* As words, for another process to add to its own; words that make no sense are passed over. */

@@ -1,5 +1,7 @@
 #include "fs/log/reason.h"
 
+#include <string.h>
+
 const char *bn_reason_word(BnReason reason)
 {
     static const char *const words[] = {
@@ -24,7 +26,13 @@ const char *bn_reason_word(BnReason reason)
         [BN_REASON_SHARED_WAL] = "shared-wal",
         [BN_REASON_LOST_WRITE] = "lost-write",
         [BN_REASON_UNWATCHED] = "unwatched",
+        [BN_REASON_NOT_SHOWN] = "not-shown",
     };
 
     return words[reason];
+}
+
+bool bn_record_is(const BnAuditRecord *record, BnReason reason)
+{
+    return strcmp(record->reason, bn_reason_word(reason)) == 0;
 }

@@ -26,6 +26,7 @@ typedef enum {
     BN_REASON_SHARED_WAL, /* a SQLite database in WAL mode is open outside the view too: noted */
     BN_REASON_LOST_WRITE, /* a mapped page could not be stored, and its writer was not told */
     BN_REASON_UNWATCHED,  /* a lock was taken where the host's changes are not all heard: noted */
+    BN_REASON_NOT_SHOWN, /* a name outside the workspace was looked up, and is not in the sandbox */
 } BnReason;
 
 /* Details that readers of the log go by. */
@@ -47,3 +48,5 @@ typedef struct {
     pid_t pid;
     const char *command; /* or NULL */
 } BnAuditRecord;
+
+bool bn_record_is(const BnAuditRecord *record, BnReason reason);

@@ -11,6 +11,7 @@
 #include "fs/host/parking.h"
 #include "fs/host/process.h"
 #include "fs/host/removal.h"
+#include "fs/host/waiter.h"
 #include "fs/mounts/mounts.h"
 #include "fs/mounts/packet.h"
 
@@ -70,11 +71,19 @@ static _Thread_local Client *concluded;
 static void hear(void *member, const BnAuditRecord *record)
 {
     Client *client = member;
+    g_auto(BnWaiter) waiter = {0};
+    BnAuditRecord seen = *record;
 
+    /* The kernel stops at the first name that is missing; the caller knows the rest. */
+    if (bn_record_is(record, BN_REASON_NOT_SHOWN)) {
+        bn_waiter_read(record->pid, &waiter);
+        seen.target = waiter.path;
+        seen.command = waiter.command;
+    }
     if (client->ops->hear)
-        client->ops->hear(client->run, record, client->closing);
+        client->ops->hear(client->run, &seen, client->closing);
     else
-        bn_closing_add(client->closing, record);
+        bn_closing_add(client->closing, &seen);
 }
 
 static void on_record(void *data, const BnAuditRecord *record)
@@ -175,7 +184,8 @@ static void send_farewell(const Client *client, bool ends)
     g_strv_builder_add(words, said);
     g_strv_builder_addv(words, (const char **)closing);
     g_auto(BnPacket) farewell = {BN_PACKET_FAREWELL, {ends}, g_strv_builder_end(words)};
-    bn_packet_send(client->fd, &farewell, NULL);
+    bn_autofd int clues = bn_clues_export(bn_closing_clues(client->closing));
+    bn_packet_send(client->fd, &farewell, (int[]){MAX(clues, -1), -1});
 }
 
 static void on_leave(BnControl *control, Client *client, int seconds, int *held)

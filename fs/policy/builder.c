@@ -85,6 +85,8 @@ void bn_settings_free(BnSettings *settings)
     g_clear_pointer(&settings->hosts, g_ptr_array_unref);
     g_ptr_array_unref(settings->check_lines);
     g_free(settings->config_path);
+    g_free(settings->profile);
+    g_strfreev(settings->profiles);
     g_free(settings);
 }
 
@@ -143,6 +145,15 @@ static bool check_variable(const char *text, GError **error)
     return true;
 }
 
+static bool check_words(const BnKey *key, const char *text, GError **error)
+{
+    g_auto(GStrv) words = g_strsplit(text, " ", (int)key->min);
+
+    return (g_strv_length(words) >= key->min && !g_strv_contains((const char **)words, "")) ||
+           key->min == 0 ||
+           bn_fail(error, "expected %s, one space apart, not \"%.80s\"", key->argument, text);
+}
+
 static char *read_port(const char *text, GError **error)
 {
     unsigned port;
@@ -169,7 +180,7 @@ static char *read_string(const BnAssignment *assignment, GError **error)
     case BN_KEY_PATTERNS:
         return check_pattern(text, error) ? g_strdup(text) : NULL;
     default:
-        return g_strdup(text);
+        return check_words(assignment->key, text, error) ? g_strdup(text) : NULL;
     }
 }
 
@@ -304,7 +315,9 @@ BnSettings *bn_builder_finish(BnBuilder *builder, BnOpensMode auto_opens, GError
             return NULL;
         }
     }
+    bn_rules_open_ways(&settings->protect_untracked);
+    /* A program that maps a denied file, as git does, is killed unless its open is refused. */
     if (settings->opens != BN_OPENS_CHECKED && settings->opens != BN_OPENS_CACHED)
-        settings->opens = auto_opens;
+        settings->opens = bn_rules_empty(settings->deny) ? auto_opens : BN_OPENS_CHECKED;
     return g_steal_pointer(&builder->settings);
 }

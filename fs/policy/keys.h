@@ -40,7 +40,7 @@ typedef struct {
     const char *argument; /* "DIR", or "this|that" for a choice */
     const char *help;
     bool on_by_default; /* of a switch, whose help then speaks of --no-NAME */
-    unsigned min, max;  /* of a number; a size has only the first */
+    unsigned min, max;  /* of a number; the first is also a size's, and a text's words' */
 } BnKey;
 
 /* Ends with an entry that has no name. */

@@ -217,27 +217,30 @@ static bool try_profiles(const Layer *layer, GError **error)
     return true;
 }
 
-static void list_profiles(const Layer *layer, GPtrArray *names)
+static GStrv list_profiles(const Layer *built_in, const Layer *file)
 {
-    for (unsigned i = 0; i < layer->lines->len; i++) {
-        const BnIniLine *line = layer->lines->pdata[i];
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
 
-        if (!line->key && profile_of(line))
-            g_ptr_array_add(names, (char *)profile_of(line));
+    for (const Layer *const *layer = (const Layer *[]){built_in, file, NULL}; *layer; layer++) {
+        for (unsigned i = 0; i < (*layer)->lines->len; i++) {
+            const BnIniLine *line = (*layer)->lines->pdata[i];
+
+            if (!line->key && profile_of(line))
+                g_strv_builder_add(names, profile_of(line));
+        }
     }
+    return g_strv_builder_end(names);
 }
 
 static bool apply_profile(BnBuilder *builder, const Layer *built_in, const Layer *file,
                           const char *profile, GError **error)
 {
-    g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, NULL, true);
+    g_auto(GStrv) names = list_profiles(built_in, file);
 
-    list_profiles(built_in, names);
-    list_profiles(file, names);
-    if (!g_ptr_array_find_with_equal_func(names, profile, g_str_equal, NULL)) {
+    if (!g_strv_contains((const char *const *)names, profile)) {
         g_autoptr(GError) unknown = NULL;
 
-        fail_unknown(&unknown, "profile", profile, (const char *const *)names->pdata);
+        fail_unknown(&unknown, "profile", profile, (const char *const *)names);
         return bn_fail_usage(error, "%s", unknown->message);
     }
     return apply_layer(builder, built_in, profile, error) &&
@@ -281,8 +284,11 @@ BnSettings *bn_settings_load(const BnSources *sources, GError **error)
         return NULL;
 
     BnSettings *settings = bn_builder_finish(builder, sources->auto_opens, error);
-    if (settings)
-        settings->config_path = g_strdup(sources->config_path);
+    if (!settings)
+        return NULL;
+    settings->config_path = g_strdup(sources->config_path);
+    settings->profile = g_strdup(sources->profile);
+    settings->profiles = list_profiles(&built_in, &file);
     return settings;
 }
 

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "fs/base/path.h"
 #include "fs/policy/index.h"
 
 typedef struct {
@@ -12,6 +13,7 @@ typedef struct {
 struct BnRules {
     GPtrArray *entries; /* in the index's numbering */
     BnIndex *index;
+    GPtrArray *ways; /* directories in which only a pattern that spells them out takes back */
 };
 
 typedef struct {
@@ -38,6 +40,7 @@ BnRules *bn_rules_new(void)
 
     rules->entries = g_ptr_array_new_with_free_func(entry_free);
     rules->index = bn_index_new();
+    rules->ways = g_ptr_array_new_with_free_func(g_free);
     return rules;
 }
 
@@ -47,6 +50,7 @@ void bn_rules_free(BnRules *rules)
         return;
     g_ptr_array_unref(rules->entries);
     bn_index_free(rules->index);
+    g_ptr_array_unref(rules->ways);
     g_free(rules);
 }
 
@@ -73,10 +77,30 @@ const BnRule *bn_rules_at(const BnRules *rules, unsigned index)
     return index < rules->entries->len ? &((Entry *)rules->entries->pdata[index])->rule : NULL;
 }
 
+/* Whether the entry being tried would take back a name in a way that it does not spell out. */
+static bool strays(const Match *match, size_t depth)
+{
+    const BnPattern *pattern = ((Entry *)match->rules->entries->pdata[match->trying])->pattern;
+
+    for (unsigned i = 0; pattern->negated && i < match->rules->ways->len; i++) {
+        const char *way = match->rules->ways->pdata[i];
+        size_t names = 1;
+
+        for (const char *slash = way; (slash = strchr(slash, '/')); slash++)
+            names++;
+        if (names == depth && bn_path_below(way, match->path) &&
+            !bn_path_below(way, pattern->prefix->str))
+            return true;
+    }
+    return false;
+}
+
 static void note_winner(void *data, size_t depth)
 {
     Match *match = data;
 
+    if (strays(match, depth))
+        return;
     if (!match->winners)
         match->winners = g_array_sized_new(false, true, sizeof(unsigned), depth + 1);
     if (match->winners->len <= depth)
@@ -147,4 +171,55 @@ char *bn_rules_literal(const char *path)
         g_string_append_c(pattern, *path);
     }
     return g_string_free(pattern, false);
+}
+
+BnRules *bn_rules_for_paths(const char *root, const char *const *paths, const char *origin)
+{
+    BnRules *rules = bn_rules_new();
+
+    for (; paths && *paths; paths++) {
+        const char *inside = bn_path_below(root, *paths);
+        if (!inside)
+            continue;
+        g_autofree char *pattern = *inside ? bn_rules_literal(inside) : g_strdup("*");
+        bn_rules_add(rules, pattern, origin, NULL);
+    }
+    return rules;
+}
+
+/* Uncovers `dir`, and covers what it holds. The order keeps it covered if either cannot be added.
+ */
+static void open_way(BnRules *rules, const char *dir, const BnRule *cover)
+{
+    g_autofree char *literal = bn_rules_literal(dir);
+    g_autofree char *content = g_strconcat(literal, "/*", NULL);
+    g_autofree char *itself = g_strconcat("!", literal, "/", NULL);
+
+    g_ptr_array_add(rules->ways, g_strdup(dir));
+    if (bn_rules_add(rules, content, cover->origin, NULL))
+        bn_rules_add(rules, itself, cover->origin, NULL);
+}
+
+void bn_rules_open_ways(BnRules **rules)
+{
+    g_autoptr(BnRules) opened = bn_rules_new();
+
+    for (unsigned i = 0; i < (*rules)->entries->len; i++) {
+        const Entry *entry = (*rules)->entries->pdata[i];
+        const char *spelt = entry->pattern->prefix->str;
+
+        for (const char *end = spelt; entry->pattern->negated && *end;) {
+            end = strchrnul(end + 1, '/');
+            g_autofree char *dir = g_strndup(spelt, (size_t)(end - spelt));
+            const BnRule *cover = bn_rules_match(opened, dir, true);
+
+            if (cover && bn_rules_match(*rules, dir, true) &&
+                bn_pattern_leads_through(entry->pattern, dir))
+                open_way(opened, dir, cover);
+        }
+        if (!bn_rules_add(opened, entry->rule.pattern, entry->rule.origin, NULL))
+            return;
+    }
+    bn_rules_free(*rules);
+    *rules = g_steal_pointer(&opened);
 }

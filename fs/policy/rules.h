@@ -36,3 +36,12 @@ const BnRule *bn_rules_lead_through(const BnRules *rules, const char *dir);
 
 /* The pattern that matches exactly the relative `path`, whatever bytes it holds. */
 char *bn_rules_literal(const char *path);
+
+/* A list that covers those of the absolute `paths`, which may be NULL, that lie in `root`. */
+BnRules *bn_rules_for_paths(const char *root, const char *const *paths, const char *origin);
+
+/*
+ * Lets a "!" pattern that spells out its way, as "!/a/b" does, take back what lies beneath a
+ * covered directory. The directories on the way are uncovered, and all else in them is not.
+ */
+void bn_rules_open_ways(BnRules **rules);

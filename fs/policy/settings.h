@@ -27,6 +27,8 @@ typedef struct {
 typedef struct {
     char *config_path;   /* the file that was read, or NULL */
     GHashTable *flagged; /* the names of the keys that a flag has set */
+    char *profile;       /* the one that was applied, or NULL */
+    GStrv profiles;      /* the names that --profile takes */
 
     /* Of mount and run. */
     bool read_only;
@@ -58,13 +60,25 @@ typedef struct {
     GPtrArray *caches;     /* copy-on-write; skipped where missing */
     GPtrArray *expose;
     GPtrArray *expose_rw;
-    char *home; /* the name of a shared private home, or NULL */
+    char *home;                /* the name of a shared private home, or NULL */
+    GPtrArray *dotfiles;       /* as toolchains, but no part of the view */
+    GPtrArray *tool_variables; /* names of variables that name such a path */
+    GPtrArray *carry;          /* "FILE MEMBER..." */
+    GPtrArray *copies;         /* directories of the workspace, and files under "~" */
+    bool top;
     bool ssh_agent;
+    bool gpg_agent;
     bool repo;
     bool clear_env;
     GPtrArray *env;     /* NAME or NAME=VALUE */
     unsigned keep_warm; /* seconds for which the daemons outlast the command */
     uint64_t tmp_size;  /* of each in-memory directory; 0 for the kernel's limit */
+
+    /* Of what run says. A glob is as for bn_glob_matches(). */
+    bool quiet;
+    GPtrArray *credentials; /* globs */
+    GPtrArray *routine;     /* globs */
+    GPtrArray *advice;      /* "COMMAND GLOB TEXT" */
 
     /* Of run's network. */
     GPtrArray *allow_host; /* the entries, sets among them */

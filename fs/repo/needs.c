@@ -52,11 +52,11 @@ static bool leads_to(const char *dir, const char *value, const char *wanted)
     return bn_host_resolve(path, &real) == 0 && g_str_equal(real, wanted);
 }
 
-static void doubt(BnRepoNeeds *needs, const char *pointer, const char *dir)
+static void doubt(BnRepoNeeds *needs, const char *pointer, const char *dir, const char *remedy)
 {
     if (!needs->doubt)
         needs->doubt = g_strdup_printf(
-            "%s points to %s, which does not point back to this workspace", pointer, dir);
+            "%s points to %s, which does not point back to this workspace%s", pointer, dir, remedy);
 }
 
 static void add_dir(BnRepoNeeds *needs, const char *workspace, const char *dir)
@@ -124,7 +124,8 @@ static void find_git(BnRepoNeeds *needs, const char *workspace)
     if (points_back)
         add_dir(needs, workspace, common ? common : git_dir);
     else
-        doubt(needs, ".git", git_dir);
+        doubt(needs, ".git", git_dir,
+              common ? ". If you moved it, run `git worktree repair` in it, on the host." : "");
 }
 
 static bool read_varint(const guchar *bytes, size_t size, size_t *at, guint64 *value)
@@ -278,7 +279,7 @@ static void add_colocated_git(BnRepoNeeds *needs, const char *workspace, const c
     if (g_str_equal(target, beside) && is_git_dir(target))
         add_dir(needs, workspace, target);
     else
-        doubt(needs, "jj's git_target", target);
+        doubt(needs, "jj's git_target", target, "");
 }
 
 static void find_jj(BnRepoNeeds *needs, const char *workspace)
@@ -300,7 +301,7 @@ static void find_jj(BnRepoNeeds *needs, const char *workspace)
     if (!bn_path_below(workspace, repo)) {
         needs->kind = "a second jj workspace";
         if (!jj_points_back(repo, workspace)) {
-            doubt(needs, ".jj/repo", repo);
+            doubt(needs, ".jj/repo", repo, "");
             return;
         }
         add_dir(needs, workspace, repo);

@@ -87,6 +87,32 @@ char *bn_outside_work_tree(const char *dir)
     }
 }
 
+static bool has_own(const char *dir, const char *name, uid_t owner)
+{
+    g_autofree char *path = bn_path_join(dir, name);
+    struct stat st;
+
+    return bn_host_stat(path, false, &st) == 0 && st.st_uid == owner;
+}
+
+char *bn_outside_checkout_top(const char *dir)
+{
+    g_autofree char *home = bn_host_resolve_loosely(g_get_home_dir());
+    g_autofree char *top = g_strdup(dir);
+    struct stat st;
+
+    if (bn_host_stat(dir, true, &st) < 0)
+        return NULL;
+    while (!bn_path_below(top, home) && !g_str_equal(top, "/")) {
+        if (has_own(top, ".git", st.st_uid) || has_own(top, ".jj", st.st_uid))
+            return g_steal_pointer(&top);
+        char *parent = bn_path_parent(top);
+        g_free(top);
+        top = parent;
+    }
+    return NULL;
+}
+
 GStrv bn_git_user_configs(void)
 {
     g_autoptr(GStrvBuilder) paths = g_strv_builder_new();

@@ -21,6 +21,12 @@ char *bn_outside_git_dir(const char *top);
 /* The work tree that `dir` is or lies in; or NULL. */
 char *bn_outside_work_tree(const char *dir);
 
+/*
+ * The same for git or jj, if it would do for a workspace: it does not hold the home, and its
+ * repository belongs to the owner of `dir`.
+ */
+char *bn_outside_checkout_top(const char *dir);
+
 /* Where git looks for the system's and the user's config. */
 GStrv bn_git_user_configs(void);
 

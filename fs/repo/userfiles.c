@@ -6,19 +6,20 @@
 #include "fs/repo/outside.h"
 
 /* Returns whether it is new to the list. */
-static bool add_user_file(GPtrArray *files, const char *path)
+static bool add_user_file(GPtrArray *files, const char *path, mode_t type)
 {
     g_autofree char *clean = g_canonicalize_filename(path, NULL);
     struct stat st;
 
-    if (bn_host_stat(path, true, &st) < 0 || !S_ISREG(st.st_mode) ||
+    if (bn_host_stat(path, true, &st) < 0 || (st.st_mode & S_IFMT) != type ||
         g_ptr_array_find_with_equal_func(files, clean, g_str_equal, NULL))
         return false;
     g_ptr_array_add(files, g_steal_pointer(&clean));
     return true;
 }
 
-static void read_user_config(GPtrArray *files, const char *workspace, const char *path, int depth)
+static void read_user_config(GPtrArray *files, bool signs, const char *workspace, const char *path,
+                             int depth)
 {
     static const char *const keys[] = {"core.excludesfile",
                                        "core.attributesfile",
@@ -26,7 +27,9 @@ static void read_user_config(GPtrArray *files, const char *workspace, const char
                                        "mailmap.file",
                                        "diff.orderfile",
                                        "blame.ignorerevsfile",
+                                       "gpg.ssh.allowedsignersfile",
                                        NULL};
+    static const char *const dir_keys[] = {"core.hookspath", "init.templatedir", NULL};
     g_autofree char *real = NULL;
 
     if (depth > BN_GIT_MAX_INCLUDE_DEPTH || bn_host_resolve(path, &real) < 0 ||
@@ -42,15 +45,21 @@ static void read_user_config(GPtrArray *files, const char *workspace, const char
 
         if (bn_git_setting_includes(setting)) {
             g_autofree char *file = bn_path_join(*value == '/' ? "" : dir, value);
-            if (add_user_file(files, file))
-                read_user_config(files, workspace, file, depth + 1);
+            if (add_user_file(files, file, S_IFREG))
+                read_user_config(files, signs, workspace, file, depth + 1);
         } else if (*value == '/' && g_strv_contains(keys, setting->key)) {
-            add_user_file(files, value);
+            add_user_file(files, value, S_IFREG);
+        } else if (*value == '/' && g_strv_contains(dir_keys, setting->key)) {
+            add_user_file(files, value, S_IFDIR);
+        } else if (*value == '/' && signs && g_str_equal(setting->key, "user.signingkey")) {
+            g_autofree char *public =
+                g_strconcat(value, g_str_has_suffix(value, ".pub") ? "" : ".pub", NULL);
+            add_user_file(files, public, S_IFREG);
         }
     }
 }
 
-GPtrArray *bn_git_user_files(BnRoot *workspace)
+GPtrArray *bn_git_user_files(BnRoot *workspace, bool signs)
 {
     GPtrArray *files = g_ptr_array_new_with_free_func(g_free);
     g_auto(GStrv) configs = bn_git_user_configs();
@@ -59,10 +68,10 @@ GPtrArray *bn_git_user_files(BnRoot *workspace)
         g_build_filename(g_get_user_config_dir(), "git", "attributes", NULL);
 
     for (char **path = configs; *path; path++)
-        add_user_file(files, *path);
+        add_user_file(files, *path, S_IFREG);
     for (char **path = configs; *path; path++)
-        read_user_config(files, bn_root_path(workspace), *path, 0);
-    add_user_file(files, ignore);
-    add_user_file(files, attributes);
+        read_user_config(files, signs, bn_root_path(workspace), *path, 0);
+    add_user_file(files, ignore, S_IFREG);
+    add_user_file(files, attributes, S_IFREG);
     return files;
 }

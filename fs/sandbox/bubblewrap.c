@@ -1,7 +1,6 @@
 #include "fs/sandbox/bubblewrap.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -18,7 +17,7 @@
 extern const char bn_init_image[];
 extern const unsigned long bn_init_image_size;
 
-/* bubblewrap's own descriptors. One for each BN_PLACE_TEXT follows. */
+/* bubblewrap's own descriptors. One for each place that takes_descriptor() follows. */
 enum {
     FD_OPTIONS = BN_INIT_FD_END,
     FD_FILTER,
@@ -42,25 +41,13 @@ struct BnBubblewrap {
     int complaints; /* its stderr, and the first process's */
 };
 
-/* PATH often holds node_modules/.bin or .venv/bin, where a sandbox could leave a "bwrap". */
 char *bn_bubblewrap_find(const BnMap *map, GError **error)
 {
-    const char *search = g_getenv("PATH");
-    g_auto(GStrv) dirs = g_strsplit(search ? search : "/usr/bin:/bin", ":", -1);
+    char *program = bn_map_find_program(map, "bwrap");
 
-    for (char **dir = dirs; *dir; dir++) {
-        g_autofree char *candidate = bn_path_join(*dir, "bwrap");
-        struct stat st;
-
-        if (**dir != '/' || bn_host_stat(candidate, true, &st) < 0 || !S_ISREG(st.st_mode) ||
-            !(st.st_mode & S_IXUSR))
-            continue;
-        char *program = bn_map_resolve_trusted(map, candidate);
-        if (program)
-            return program;
-    }
-    bn_fail(error, "bwrap is not on PATH. Install bubblewrap: sudo apt install bubblewrap");
-    return NULL;
+    if (!program)
+        bn_fail(error, "bwrap is not on PATH. Install bubblewrap: sudo apt install bubblewrap");
+    return program;
 }
 
 static void put(GString *words, ...) G_GNUC_NULL_TERMINATED;
@@ -102,12 +89,41 @@ static void put_served(GString *words, const BnBubblewrap *bubblewrap, int which
     put(words, "--bind", whole, path, NULL);
 }
 
+static bool takes_descriptor(const BnPlace *place)
+{
+    return place->kind == BN_PLACE_TEXT || (place->lies_over && bn_place_is_bound(place));
+}
+
+/* Another sandbox may be changing the workspace, so what is checked here is what gets bound. */
+static int open_socket(const BnPlace *place)
+{
+    g_autoptr(BnRoot) root = NULL;
+    g_auto(BnHandle) socket = BN_NO_HANDLE;
+    BnStat stat;
+    int result = bn_root_new("/", &root);
+
+    if (result == 0)
+        result = bn_root_open(root, place->path + 1, BN_OPEN_PATH, &socket, &stat);
+    if (result == 0 && !S_ISSOCK(stat.st.st_mode))
+        return -ENOTSOCK;
+    return result < 0 ? result : g_steal_fd(&socket.fd);
+}
+
 static void put_place(GString *words, const BnPlace *place, const BnBubblewrap *bubblewrap,
                       int *text_fd)
 {
     uint64_t tmp_size = bubblewrap->setup.tmp_size;
     const char *path = place->path;
 
+    if (place->mode) {
+        g_autofree char *mode = g_strdup_printf("%04o", place->mode);
+        put(words, "--perms", mode, NULL);
+    }
+    if (takes_descriptor(place)) {
+        const char *option = place->mode ? "--file" : "--ro-bind-data";
+        put_fd(words, place->text ? option : "--ro-bind-fd", (*text_fd)++, path);
+        return;
+    }
     switch (place->kind) {
     case BN_PLACE_PROC:
         put(words, "--proc", path, NULL);
@@ -137,13 +153,10 @@ static void put_place(GString *words, const BnPlace *place, const BnBubblewrap *
             put(words, "--tmpfs", path, "--remount-ro", path, NULL);
         break;
     case BN_PLACE_READ_ONLY:
-        put(words, "--ro-bind", path, path, NULL);
+        put(words, "--ro-bind", place->source ? place->source : path, path, NULL);
         break;
     case BN_PLACE_WRITABLE:
         put(words, bn_path_below("/dev", path) ? "--dev-bind" : "--bind", path, path, NULL);
-        break;
-    case BN_PLACE_TEXT:
-        put_fd(words, "--ro-bind-data", (*text_fd)++, path);
         break;
     case BN_PLACE_LINK:
         if (!bn_place_is_served(place->cover) && !bn_place_is_private(place->cover))
@@ -179,21 +192,11 @@ static GString *make_options(const BnBubblewrap *bubblewrap)
         put_place(words, setup->map->places->pdata[i], bubblewrap, &text_fd);
     if (setup->streams->stdin_path)
         put(words, "--ro-bind", setup->streams->stdin_path, BN_INIT_STDIN_PATH, NULL);
-    put(words, "--chdir", setup->workspace, "--perms", "0500", NULL);
+    put(words, "--chdir", setup->directory, "--perms", "0500", NULL);
     put_fd(words, "--file", FD_INIT, BN_INIT_PATH);
     if (setup->tmp_size > 0)
         put(words, "--remount-ro", "/dev", NULL);
     return words;
-}
-
-static int data_fd(const void *data, size_t size)
-{
-    bn_autofd int fd = memfd_create("beneath", MFD_CLOEXEC);
-    int result = fd < 0 ? bn_errno() : bn_write_all(fd, data, size);
-
-    if (result == 0)
-        result = bn_check(lseek(fd, 0, SEEK_SET));
-    return result < 0 ? result : g_steal_fd(&fd);
 }
 
 static int environment_fd(char *const *environment)
@@ -202,7 +205,7 @@ static int environment_fd(char *const *environment)
 
     for (; *environment; environment++)
         put(block, *environment, NULL);
-    return data_fd(block->str, block->len);
+    return bn_data_fd(block->str, block->len);
 }
 
 /* Returns the far end of a new socket, or a negative errno. */
@@ -232,17 +235,17 @@ static GArray *open_descriptors(BnBubblewrap *bubblewrap)
         [STDERR_FILENO] = connect_to(SOCK_STREAM, &bubblewrap->complaints),
         [BN_INIT_FD_CONTROL] = connect_to(SOCK_SEQPACKET, &bubblewrap->control),
         [BN_INIT_FD_ENVIRONMENT] = environment_fd(setup->environment),
-        [BN_INIT_FD_SOCKETS] =
-            setup->proxy < 0 ? data_fd("", 0) : bn_check(fcntl(setup->proxy, F_DUPFD_CLOEXEC, 0)),
+        [BN_INIT_FD_SOCKETS] = setup->proxy < 0 ? bn_data_fd("", 0)
+                                                : bn_check(fcntl(setup->proxy, F_DUPFD_CLOEXEC, 0)),
         [FD_OPTIONS] = connect_to(SOCK_STREAM, &bubblewrap->options),
         [FD_FILTER] = bn_sandbox_filter(setup->network),
-        [FD_INIT] = data_fd(bn_init_image, bn_init_image_size),
+        [FD_INIT] = bn_data_fd(bn_init_image, bn_init_image_size),
     };
 
     /* The host's terminal never enters the sandbox. */
     for (int i = 0; i < 3; i++)
         fds[BN_INIT_FD_STREAMS + i] = setup->streams->kinds[i] == BN_STREAM_TERMINAL
-                                          ? data_fd("", 0)
+                                          ? bn_data_fd("", 0)
                                           : bn_check(fcntl(i, F_DUPFD_CLOEXEC, 0));
     for (int i = 0; i < BN_DAEMONS; i++)
         fds[FD_DAEMONS + i] = bn_check(fcntl(setup->daemons[i]->connection, F_DUPFD_CLOEXEC, 0));
@@ -252,8 +255,9 @@ static GArray *open_descriptors(BnBubblewrap *bubblewrap)
     for (guint i = 0; i < setup->map->places->len; i++) {
         const BnPlace *place = setup->map->places->pdata[i];
 
-        if (place->kind == BN_PLACE_TEXT) {
-            int fd = data_fd(place->text, strlen(place->text));
+        if (takes_descriptor(place)) {
+            int fd =
+                place->text ? bn_data_fd(place->text, strlen(place->text)) : open_socket(place);
             g_array_append_val(all, fd);
         }
     }

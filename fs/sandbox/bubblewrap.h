@@ -11,7 +11,7 @@ enum {
 };
 
 typedef struct {
-    const char *workspace;
+    const char *directory; /* where the command starts */
     const BnMap *map;
     BnDaemon *daemons[BN_DAEMONS];
     uint64_t tmp_size; /* of each in-memory directory; 0 for the kernel's limit */

@@ -122,6 +122,7 @@ BnDaemon *bn_daemon_start(const BnService *service, GError **error)
         bool alone = settings->throwaway || (!settings->draft && bn_seeds_asked(settings));
 
         daemon->title = "the filesystem's daemon";
+        daemon->words = g_strdupv((GStrv)settings->routine->pdata);
         daemon->name = bn_identity_of_view(service->workspace, settings, service->map, alone);
     }
     if (!service->home && !bn_pin_check(service->workspace, settings, settings->draft, error))
@@ -247,13 +248,22 @@ static int await_end(BnDaemon *daemon)
 bool bn_daemon_finish(BnDaemon *daemon, BnClosing *closing, GError **error)
 {
     g_auto(BnPacket) reply = {0};
+    int fds[BN_SOCKET_MAX_FDS] = {-1, -1};
     int result;
 
     if (daemon->connection < 0)
         return true;
     leave(daemon, (BnPacket){.verb = BN_PACKET_LEAVE}, -1);
-    while ((result = receive(daemon, &reply, NULL)) == 0 && reply.verb != BN_PACKET_FAREWELL)
+    while ((result = receive(daemon, &reply, fds)) == 0) {
+        bn_autofd int first = fds[0];
+
+        bn_close(&fds[1]);
+        if (reply.verb == BN_PACKET_FAREWELL && closing && first >= 0)
+            bn_clues_import(bn_closing_clues(closing), first);
+        if (reply.verb == BN_PACKET_FAREWELL)
+            break;
         bn_packet_clear(&reply);
+    }
     if (result == -ETIMEDOUT) {
         g_autoptr(GError) silence = NULL;
         fail_silent(daemon, &silence);

@@ -3,6 +3,8 @@
 #include "fs/base/error.h"
 #include "fs/host/host.h"
 
+const char *const bn_temporary_variables[] = {"TMPDIR", "TMP", "TEMP", NULL};
+
 /* What --clear-env leaves: enough to find programs, the home and the terminal. */
 static const char *const basics[] = {"HOME", "LANG", "LOGNAME", "PATH", "TERM", "USER", NULL};
 
@@ -59,18 +61,23 @@ static bool takes_temporary_files(const BnMap *map, const char *path)
                      (place->kind == BN_PLACE_SCRATCH && g_str_equal(place->path, canonical)));
 }
 
-static GStrv settle_tmpdir(GStrv variables, const BnMap *map)
+static GStrv settle_tmpdir(GStrv variables, const BnMap *map, bool quiet)
 {
-    const char *given = g_environ_getenv(variables, "TMPDIR");
+    for (const char *const *name = bn_temporary_variables; *name; name++) {
+        const char *given = g_environ_getenv(variables, *name);
 
-    if (given && !takes_temporary_files(map, given))
-        variables = g_environ_unsetenv(variables, "TMPDIR");
+        /* The other two may mean something else. */
+        if (given && (*given == '/' || name == bn_temporary_variables) &&
+            !takes_temporary_files(map, given))
+            variables = g_environ_unsetenv(variables, *name);
+    }
     if (takes_temporary_files(map, "/tmp"))
         return variables;
     variables = g_environ_setenv(variables, "TMPDIR", "/var/tmp", false);
-    bn_say("/tmp is not writable in this sandbox, since it is exposed or is the workspace's "
-           "parent; TMPDIR is %s",
-           g_environ_getenv(variables, "TMPDIR"));
+    if (!quiet)
+        bn_say("/tmp is not writable in this sandbox, since it is exposed or is the workspace's "
+               "parent; TMPDIR is %s",
+               g_environ_getenv(variables, "TMPDIR"));
     return variables;
 }
 
@@ -84,8 +91,8 @@ static GStrv apply_setting(GStrv variables, const char *setting)
     return value ? g_environ_setenv(variables, name, value, true) : variables;
 }
 
-GStrv bn_sandbox_environment(const BnWorkspace *workspace, const BnSettings *settings,
-                             const BnMap *map)
+GStrv bn_sandbox_environment(const BnWorkspace *workspace, const char *directory,
+                             const BnSettings *settings, const BnMap *map)
 {
     g_autoptr(GStrvBuilder) kept = g_strv_builder_new();
 
@@ -96,8 +103,12 @@ GStrv bn_sandbox_environment(const BnWorkspace *workspace, const BnSettings *set
         if (equals && passes(settings, map, name, equals + 1))
             g_strv_builder_add(kept, *entry);
     }
-    GStrv variables = settle_tmpdir(g_strv_builder_end(kept), map);
-    variables = g_environ_setenv(variables, "PWD", workspace->path, true);
+    GStrv variables = settle_tmpdir(g_strv_builder_end(kept), map, settings->quiet);
+    variables = g_environ_setenv(variables, "PWD", directory, true);
+    variables = g_environ_setenv(variables, "BENEATH_WORKSPACE", workspace->path, true);
+    variables = settings->draft
+                    ? g_environ_setenv(variables, "BENEATH_DRAFT", settings->draft, true)
+                    : g_environ_unsetenv(variables, "BENEATH_DRAFT");
     for (guint i = 0; i < settings->env->len; i++)
         variables = apply_setting(variables, settings->env->pdata[i]);
     return variables;

@@ -7,6 +7,7 @@
 #include "fs/gate/setup.h"
 #include "fs/host/host.h"
 #include "fs/log/location.h"
+#include "fs/policy/glob.h"
 #include "fs/store/public.h"
 
 typedef struct {
@@ -115,7 +116,7 @@ static bool add_place(const Builder *builder, const BnPlace *place, GError **err
         bn_tree_add_guard(tree, place->path);
     else if (bn_place_is_served(place))
         return add_graft(builder, place, error);
-    else if (!bn_place_is_served(place->cover))
+    else if (!bn_place_is_served(place->cover) || place->lies_over)
         return true;
     else if (place->kind == BN_PLACE_LINK)
         bn_tree_add_link(tree, place->path, place->text);
@@ -124,15 +125,16 @@ static bool add_place(const Builder *builder, const BnPlace *place, GError **err
     return true;
 }
 
-static GStrv read_only_paths(const BnMap *map)
+static GStrv paths_to_follow(const BnMap *map)
 {
     g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
 
     for (guint i = 0; i < map->places->len; i++) {
         const BnPlace *place = map->places->pdata[i];
 
-        if (place->kind == BN_PLACE_READ_ONLY || place->kind == BN_PLACE_PUBLIC ||
-            place->kind == BN_PLACE_TEXT)
+        if (bn_place_shapes_view(place) &&
+            (bn_place_is_bound(place) || place->kind == BN_PLACE_PUBLIC ||
+             place->kind == BN_PLACE_TEXT))
             g_strv_builder_add(paths, place->path);
     }
     return g_strv_builder_end(paths);
@@ -142,7 +144,7 @@ BnGrafts *bn_grafts_new(const BnWorkspace *workspace, const BnSettings *settings
                         bool *seed_refused, GError **error)
 {
     g_autoptr(BnGrafts) grafts = g_new0(BnGrafts, 1);
-    g_auto(GStrv) follow = read_only_paths(map);
+    g_auto(GStrv) follow = paths_to_follow(map);
     Builder builder = {grafts, workspace, settings, .follow = follow};
 
     grafts->tree = bn_tree_new();
@@ -169,19 +171,27 @@ void bn_grafts_free(BnGrafts *grafts)
     g_free(grafts);
 }
 
-static bool admit(void *data, G_GNUC_UNUSED char *const *words, G_GNUC_UNUSED void **run,
-                  G_GNUC_UNUSED GError **error)
+/* A run joins with its `routine` globs. */
+static bool admit(void *data, char *const *words, void **run, G_GNUC_UNUSED GError **error)
 {
     BnGrafts *grafts = data;
 
+    *run = g_strdupv((GStrv)words);
     if (grafts->used)
         bn_view_catch_up(grafts->view);
     grafts->used = true;
     return true;
 }
 
+static void hear(void *routine, const BnAuditRecord *record, BnClosing *closing)
+{
+    if (bn_record_is(record, BN_REASON_NOT_SHOWN) || bn_record_is(record, BN_REASON_GUARD) ||
+        !bn_globs_match(routine, record->path))
+        bn_closing_add(closing, record);
+}
+
 /* A gate protects less in a repository that was made through it than a later run may expect. */
-static bool conclude(void *data, G_GNUC_UNUSED void *run)
+static bool conclude(void *data, void *run)
 {
     const BnGrafts *grafts = data;
     bool made_repository = false;
@@ -190,7 +200,8 @@ static bool conclude(void *data, G_GNUC_UNUSED void *run)
         made_repository |= bn_gate_conclude(grafts->gates->pdata[i]);
     bn_audit_flush(grafts->audit);
     bn_view_catch_up(grafts->view);
+    g_strfreev(run);
     return !made_repository;
 }
 
-const BnControlOps bn_grafts_ops = {.admit = admit, .conclude = conclude};
+const BnControlOps bn_grafts_ops = {admit, hear, conclude};

@@ -51,6 +51,14 @@ char *bn_home_source(const BnPlace *place)
                : g_strdup_printf("/" ELSEWHERE "/%.12s-%s", label.hash, label.name);
 }
 
+char *bn_home_stored_path(const BnPlace *place, const char *path)
+{
+    g_autofree char *source = bn_home_source(place);
+
+    return bn_path_join(place->kind == BN_PLACE_HOME ? "" : source + 1,
+                        bn_path_below(place->path, path));
+}
+
 GStrv bn_home_request(const BnWorkspace *workspace, const BnSettings *settings, const BnMap *map)
 {
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
@@ -183,6 +191,8 @@ static void hear(void *member, const BnAuditRecord *record, BnClosing *closing)
 
     seen.path = path;
     bn_closing_add(closing, &seen);
+    if (bn_record_is(record, BN_REASON_NOT_SHOWN))
+        return;
     if (!run->log && bn_root_new(log_dir, &dir) == 0)
         run->log = bn_audit_new(dir, bn_path_name(run->words[WORD_LOG]), run->log_size, NULL);
     if (run->log)

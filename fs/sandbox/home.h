@@ -45,6 +45,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(BnHome, bn_home_free)
 
 /* Where a private place of a map lies in the mount. */
 char *bn_home_source(const BnPlace *place);
+/* Where a `path` of that place lies in the private home's directory. */
+char *bn_home_stored_path(const BnPlace *place, const char *path);
 
 /* The words to join with. */
 GStrv bn_home_request(const BnWorkspace *workspace, const BnSettings *settings, const BnMap *map);

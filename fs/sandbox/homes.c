@@ -22,6 +22,9 @@ static const struct {
     {"RUSTUP_HOME", ".rustup", false},
     {"PYENV_ROOT", ".pyenv", false},
     {"NVM_DIR", ".nvm", false},
+    {"GRADLE_USER_HOME", ".gradle", true},
+    {"CLAUDE_CONFIG_DIR", ".claude", true},
+    {"CODEX_HOME", ".codex", true},
     {"GOPATH", "go", false},
 };
 

@@ -12,7 +12,10 @@
 static const char *const not_of_the_view[] = {
     /* Each sandbox has its own. */
     "network", "clear-env", "env", "keep-warm", "tmp-size", "home", "allow-host", "host-port",
-    "publish", "proxy-connections", "proxy-timeout",
+    "publish", "proxy-connections", "proxy-timeout", "quiet", "credentials", "routine", "advice",
+    "carry",
+    /* These count by the places that they make. */
+    "top", "gpg-agent", "dotfiles", "tool-variables", "copies",
     /* These act once, before the draft is served. */
     "pin", "empty", "seed", "seed-config", "seed-from", NULL};
 
@@ -154,7 +157,8 @@ char *bn_identity_of_view(const BnWorkspace *workspace, const BnSettings *settin
         if (!g_strv_contains(not_of_the_view, key->name))
             add_setting(sum, key, (const char *)settings + key->offset);
     for (guint i = 0; i < map->places->len; i++)
-        add_place(sum, map->places->pdata[i]);
+        if (bn_place_shapes_view(map->places->pdata[i]))
+            add_place(sum, map->places->pdata[i]);
     return bn_sockets_name(workspace->path, settings->draft, g_checksum_get_string(sum));
 }
 

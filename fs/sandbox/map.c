@@ -9,6 +9,7 @@ static void place_free(void *data)
 
     g_free(place->path);
     g_free(place->text);
+    g_free(place->source);
     g_free(place);
 }
 
@@ -85,6 +86,26 @@ char *bn_map_resolve_trusted(const BnMap *map, const char *path)
     return g_steal_pointer(&canonical);
 }
 
+/* PATH often holds node_modules/.bin or .venv/bin, where a sandbox could leave a program. */
+char *bn_map_find_program(const BnMap *map, const char *name)
+{
+    const char *search = g_getenv("PATH");
+    g_auto(GStrv) dirs = g_strsplit(search ? search : "/usr/bin:/bin", ":", -1);
+
+    for (char **dir = dirs; *dir; dir++) {
+        g_autofree char *candidate = bn_path_join(*dir, name);
+        struct stat st;
+
+        if (**dir != '/' || bn_host_stat(candidate, true, &st) < 0 || !S_ISREG(st.st_mode) ||
+            !(st.st_mode & S_IXUSR))
+            continue;
+        char *program = bn_map_resolve_trusted(map, candidate);
+        if (program)
+            return program;
+    }
+    return NULL;
+}
+
 bool bn_place_is_served(const BnPlace *place)
 {
     if (!place)
@@ -111,12 +132,17 @@ bool bn_place_is_bound(const BnPlace *place)
     return place && (place->kind == BN_PLACE_READ_ONLY || place->kind == BN_PLACE_WRITABLE);
 }
 
+bool bn_place_shapes_view(const BnPlace *place)
+{
+    return !place->lies_over && (!place->incidental || bn_place_is_served(place->cover));
+}
+
 static bool is_gated(const BnPlace *place)
 {
     return place->kind == BN_PLACE_WORKSPACE || place->kind == BN_PLACE_REPOSITORY;
 }
 
-static bool shows_host(const BnPlace *place)
+bool bn_place_shows_host(const BnPlace *place)
 {
     return place && (bn_place_is_bound(place) || is_gated(place) || place->kind == BN_PLACE_CACHE ||
                      place->kind == BN_PLACE_PUBLIC);
@@ -125,10 +151,10 @@ static bool shows_host(const BnPlace *place)
 /* Whether `place` has anything to add to `cover`, the nearest place above it. */
 static bool is_needed(const BnPlace *place, const BnPlace *cover)
 {
-    if (is_gated(place) || (place->stands_in && cover && is_gated(cover)))
+    if (is_gated(place) || place->lies_over || (place->stands_in && cover && is_gated(cover)))
         return true;
     if (place->kind == BN_PLACE_MASK)
-        return shows_host(cover) && cover->kind != BN_PLACE_WORKSPACE;
+        return bn_place_shows_host(cover) && cover->kind != BN_PLACE_WORKSPACE;
     if (!cover)
         return true;
     /* A mount in the view would go round the rules and the draft. */
@@ -145,11 +171,11 @@ static bool is_needed(const BnPlace *place, const BnPlace *cover)
     case BN_PLACE_TEXT:
         return !cover->chosen;
     case BN_PLACE_PRIVATE:
-        return !shows_host(cover);
+        return !bn_place_shows_host(cover);
     case BN_PLACE_GUARD:
         return !bn_place_is_bound(cover) && cover->kind != BN_PLACE_PUBLIC;
     default:
-        return !shows_host(cover);
+        return !bn_place_shows_host(cover);
     }
 }
 

@@ -32,9 +32,13 @@ struct BnPlace {
     BnPlaceKind kind;
     char *path; /* canonical */
     char *text;
+    char *source; /* what is bound there, if it is not the host's `path` */
+    mode_t mode;  /* of a TEXT that is the sandbox's own to change; else 0 */
     bool is_file;
-    bool chosen;    /* by the user, not by a default list */
-    bool stands_in; /* a TEXT that may lie in the view, which gains a name by it and loses none */
+    bool lies_over;  /* a name that the workspace has, on purpose */
+    bool incidental; /* runs that differ in it may share a view */
+    bool chosen;     /* by the user, not by a default list */
+    bool stands_in;  /* a TEXT that may lie in the view, which gains a name by it and loses none */
 
     /* Once settled: the nearest place above, or NULL for the daemon's root. */
     const BnPlace *cover;
@@ -61,6 +65,9 @@ char *bn_map_resolve(BnMap *map, const char *path);
 /* The same, but it adds nothing, and is also NULL if the end lies in an untrusted directory. */
 char *bn_map_resolve_trusted(const BnMap *map, const char *path);
 
+/* The program on PATH, but never one in an untrusted directory; or NULL. */
+char *bn_map_find_program(const BnMap *map, const char *name);
+
 /* Drops what is redundant or would open a way round the view, and orders the rest. */
 void bn_map_settle(BnMap *map);
 
@@ -73,3 +80,7 @@ bool bn_place_is_served(const BnPlace *place);
 bool bn_place_is_private(const BnPlace *place);
 /* Whether it is a bind mount of the host's own files. */
 bool bn_place_is_bound(const BnPlace *place);
+/* Whether the view's daemon must know of this settled place. */
+bool bn_place_shapes_view(const BnPlace *place);
+/* Whether it shows the host's files, in any way. */
+bool bn_place_shows_host(const BnPlace *place);

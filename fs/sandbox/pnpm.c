@@ -57,27 +57,9 @@ static char *store_on_other_device(const char *workspace)
     return NULL;
 }
 
-static bool is_installed(const char *usual_store)
-{
-    const char *search = g_getenv("PATH");
-    g_auto(GStrv) dirs = g_strsplit(search ? search : "", ":", -1);
-    struct stat st;
-
-    for (char **dir = dirs; *dir; dir++) {
-        g_autofree char *program = bn_path_join(*dir, "pnpm");
-
-        if (bn_host_stat(program, false, &st) == 0)
-            return true;
-    }
-    return bn_host_stat(usual_store, true, &st) == 0;
-}
-
-bool bn_pnpm_find(const char *workspace, BnPnpm *out)
+void bn_pnpm_find(const char *workspace, BnPnpm *out)
 {
     g_autofree char *usual = bn_homes_path(".local/share/pnpm/store");
-
-    if (!is_installed(usual))
-        return false;
     g_autofree char *npmrc_path = bn_homes_path(".npmrc");
     g_autofree char *npmrc = read_rc(npmrc_path);
     out->rc_path = bn_homes_path(".config/pnpm/rc");
@@ -95,7 +77,6 @@ bool bn_pnpm_find(const char *workspace, BnPnpm *out)
     g_autoptr(JsonNode) value = json_node_init_string(json_node_alloc(), out->store);
     g_autofree char *quoted = json_to_string(value, false);
     out->rc = g_strdup_printf("%s\nstore-dir=%s\n", redacted ? redacted : rc, quoted);
-    return true;
 }
 
 void bn_pnpm_clear(BnPnpm *pnpm)

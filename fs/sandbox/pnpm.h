@@ -14,8 +14,8 @@ typedef struct {
     char *rc;       /* that file as the sandbox is to see it */
 } BnPnpm;
 
-/* False if this user has no pnpm. */
-bool bn_pnpm_find(const char *workspace, BnPnpm *out);
+/* Even for a user who has no pnpm, since npx or corepack can bring one. */
+void bn_pnpm_find(const char *workspace, BnPnpm *out);
 
 void bn_pnpm_clear(BnPnpm *pnpm);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(BnPnpm, bn_pnpm_clear)

@@ -1,10 +1,13 @@
-/* Takes credentials out of a tool's configuration file. It goes by their look, and so can miss. */
+/* Takes credentials out of a tool's configuration. It goes by their look, and so can miss. */
 #pragma once
 
-#include <glib.h>
+#include "fs/base/json.h"
 
 /*
- * `text` without lines that set a token, password or authorization header, and without the user
- * and password of http(s) URLs. NULL if it has none of these.
+ * `text` without private keys, without lines that set a token, password or authorization header,
+ * and without the user and password of http(s) URLs. NULL if it has none of these.
  */
 char *bn_redact(const char *text);
+
+/* A copy without the members that hold such things, and with REDACTED for any in other strings. */
+JsonNode *bn_redact_json(JsonNode *node);

@@ -37,6 +37,8 @@ static const char *remedy_for(const char *complaint)
     if (strstr(complaint, "mount proc"))
         return "Parts of /proc are masked, as in a container. Start that with --security-opt "
                "systempaths=unconfined (Docker) or unmask=ALL (podman).";
+    if (strstr(complaint, "Unknown option --ro-bind-fd"))
+        return "To expose a socket in the workspace, install bubblewrap 0.10 or later.";
     if (strstr(complaint, "Unknown option"))
         return "Install bubblewrap 0.8 or later.";
     if (strstr(complaint, "execvp"))

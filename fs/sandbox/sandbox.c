@@ -4,7 +4,10 @@
 #include <sys/wait.h>
 
 #include "fs/base/error.h"
+#include "fs/repo/outside.h"
+#include "fs/sandbox/advice.h"
 #include "fs/sandbox/bubblewrap.h"
+#include "fs/sandbox/carry.h"
 #include "fs/sandbox/daemon.h"
 #include "fs/sandbox/environment.h"
 #include "fs/sandbox/home.h"
@@ -63,18 +66,24 @@ static bool run_on(BnNetwork *network, BnBubblewrapSetup *setup, BnRunResult *ou
 }
 
 /* Fails if a daemon died: the command may have ended first, only because its files were gone. */
-static bool leave(BnDaemon *view, BnDaemon *home, unsigned seconds, BnRunResult *outcome,
+static bool leave(BnDaemon *view, BnDaemon *home, unsigned seconds, BnClosing *closing,
                   GError **error)
 {
-    BnClosing *closing = bn_closing_new();
-
     bn_daemons_leave(view, home, seconds);
     bool lived = bn_daemon_finish(view, closing, error);
-    lived &= bn_daemon_finish(home, closing, lived ? error : NULL);
-    outcome->seed_refused = view->seed_refused;
-    outcome->closing = bn_closing_message(closing);
-    bn_closing_free(closing);
-    return lived;
+    return bn_daemon_finish(home, closing, lived ? error : NULL) && lived;
+}
+
+/* Sets *directory to where the command is to start. */
+static BnWorkspace *open_workspace(const char *named, const BnSettings *settings, char **directory,
+                                   GError **error)
+{
+    g_autoptr(BnWorkspace) here = bn_workspace_open(named, error);
+    g_autofree char *top = here && settings->top ? bn_outside_checkout_top(here->path) : NULL;
+
+    *directory = here ? g_strdup(here->path) : NULL;
+    return top && !g_str_equal(top, here->path) ? bn_workspace_open(top, error)
+                                                : g_steal_pointer(&here);
 }
 
 bool bn_sandbox_run(const char *named, const BnSettings *settings, char *const *command,
@@ -86,22 +95,28 @@ bool bn_sandbox_run(const char *named, const BnSettings *settings, char *const *
     (void)signal(SIGCHLD, SIG_DFL);
     if (!bn_streams_inspect(&streams, error))
         return false;
-    g_autoptr(BnWorkspace) workspace = bn_workspace_open(named, error);
+    g_autofree char *directory = NULL;
+    g_autoptr(BnWorkspace) workspace = open_workspace(named, settings, &directory, error);
     g_autoptr(BnMap) map = workspace ? bn_sandbox_plan(workspace, settings, error) : NULL;
     g_autoptr(BnRoot) private = map ? bn_home_open(workspace, settings, error) : NULL;
-    g_autoptr(BnDaemon) view =
-        private ? bn_daemon_start(&(BnService){workspace, settings, map, NULL}, error) : NULL;
+    if (!private)
+        return false;
+
+    const BnAdviser adviser = {workspace, settings, map, private};
+    bn_advise_at_start(&adviser, command[0]);
+    bn_carry_into(private, workspace, settings);
+    g_autoptr(BnDaemon) view = bn_daemon_start(&(BnService){workspace, settings, map, NULL}, error);
     g_autoptr(BnDaemon) home =
         view ? bn_daemon_start(&(BnService){workspace, settings, map, private}, error) : NULL;
     if (!home)
         return false;
 
-    g_auto(GStrv) environment = bn_sandbox_environment(workspace, settings, map);
+    g_auto(GStrv) environment = bn_sandbox_environment(workspace, directory, settings, map);
     g_autoptr(BnNetwork) network = bn_network_start(workspace, settings, map, &environment, error);
     if (!network)
         return false;
     BnBubblewrapSetup setup = {
-        .workspace = workspace->path,
+        .directory = directory,
         .map = map,
         .daemons = {[BN_OF_VIEW] = view, [BN_OF_HOME] = home},
         .tmp_size = settings->tmp_size,
@@ -113,8 +128,13 @@ bool bn_sandbox_run(const char *named, const BnSettings *settings, char *const *
     };
     bool ran = run_on(network, &setup, outcome, error);
     unsigned seconds = ran && !settings->throwaway ? settings->keep_warm : 0;
-    bool lived = leave(view, home, seconds, outcome, ran ? error : NULL);
+    g_autoptr(BnClosing) closing = bn_closing_new();
+    bool lived = leave(view, home, seconds, closing, ran ? error : NULL);
+    outcome->seed_refused = view->seed_refused;
+    outcome->closing = bn_closing_message(closing);
     bn_network_finish(network, &outcome->closing);
+    outcome->advice = bn_advise_at_end(&adviser, bn_closing_clues(closing), outcome->status != 0);
+    outcome->workspace = g_strdup(workspace->path);
     return ran && lived;
 }
 
@@ -131,4 +151,6 @@ int bn_run_result_mirror(const BnRunResult *outcome)
 void bn_run_result_clear(BnRunResult *outcome)
 {
     g_clear_pointer(&outcome->closing, g_free);
+    g_clear_pointer(&outcome->advice, g_free);
+    g_clear_pointer(&outcome->workspace, g_free);
 }

@@ -6,6 +6,8 @@
 
 enum {
     MOST_LOOKUPS = 3,
+    /* As in ~/.config/tool/file. What lies deeper in a private home is its tools' own doing. */
+    DEEPEST_MISS = 3,
 };
 
 /*
@@ -30,8 +32,25 @@ static int hold_for_opens(BnRequest *request, const BnNode *dir, BnNode *node)
     return BN_AGAIN;
 }
 
+/* Where in the mount a private home lacks the name, if the host's may have it; else NULL. */
+static char *miss_in_home(const BnView *view, const BnDentry *dentry)
+{
+    const GPtrArray *parts = bn_nodes_fixed(view->nodes, FUSE_ROOT_ID)->children;
+    unsigned depth = 1;
+
+    for (const char *slash = dentry->path; (slash = strchr(slash, '/')); slash++)
+        depth++;
+    for (guint i = 0; depth <= DEEPEST_MISS && i < parts->len; i++) {
+        const BnFixed *part = parts->pdata[i];
+
+        if (part->gate == dentry->gate)
+            return bn_path_join(part->path, dentry->path);
+    }
+    return NULL;
+}
+
 static int look_in_store(BnRequest *request, fuse_ino_t parent, const char *name,
-                         struct fuse_entry_param *entry)
+                         struct fuse_entry_param *entry, char **missed)
 {
     g_auto(BnDentry) dentry = {0};
     int result = bn_request_dentry(request, parent, name, &dentry);
@@ -48,6 +67,9 @@ static int look_in_store(BnRequest *request, fuse_ino_t parent, const char *name
     result = child.error;
     if (result == -ENOENT) {
         bn_tell_missing(request->view, &dentry, entry);
+        /* Each sandbox's miss is to be heard. */
+        if (request->view->setup.private && (*missed = miss_in_home(request->view, &dentry)))
+            entry->entry_timeout = 0;
         return 0;
     }
     if (result < 0)
@@ -60,8 +82,9 @@ static int look_in_store(BnRequest *request, fuse_ino_t parent, const char *name
     return result;
 }
 
+/* *missed is set for a missing name that lies outside a sandbox's workspace. */
 static int look_up(BnRequest *request, fuse_ino_t parent, const char *name,
-                   struct fuse_entry_param *entry)
+                   struct fuse_entry_param *entry, char **missed)
 {
     const BnFixed *place = bn_nodes_fixed(request->view->nodes, parent);
 
@@ -69,20 +92,31 @@ static int look_up(BnRequest *request, fuse_ino_t parent, const char *name,
         bn_replay_look_up(request->view->replay, request->view->nodes, parent, name, entry))
         return 0;
     if (!place || bn_fixed_passes(place, name))
-        return look_in_store(request, parent, name, entry);
+        return look_in_store(request, parent, name, entry, missed);
 
     const BnFixed *child = bn_fixed_child(place, name);
     if (child)
         return bn_tell_fixed(request->view, child, entry);
-    return bn_request_refuse(request, place, name, false);
+    int result = bn_request_refuse(request, place, name, false);
+    if (result == -ENOENT && request->view->setup.sandboxed)
+        *missed = bn_path_join(place->path, name);
+    return result;
 }
 
 static void on_lookup(fuse_req_t req, fuse_ino_t parent, const char *name)
 {
     BnRequest request = bn_request(req, "lookup");
     struct fuse_entry_param entry = {0};
+    g_autofree char *missed = NULL;
+    int result = BN_SERVE(&request, look_up(&request, parent, name, &entry, &missed));
 
-    bn_tell_reply(req, BN_SERVE(&request, look_up(&request, parent, name, &entry)), &entry);
+    if (missed)
+        bn_audit_tell(request.ask.audit,
+                      &(BnAuditRecord){.operation = "lookup",
+                                       .path = missed,
+                                       .reason = bn_reason_word(BN_REASON_NOT_SHOWN),
+                                       .pid = request.ask.pid});
+    bn_tell_reply(req, result, &entry);
 }
 
 static void on_forget_multi(fuse_req_t req, size_t count, struct fuse_forget_data *forgets)

@@ -16,7 +16,7 @@ import pytest
 from harness import BENEATH, REPO, Link, populate
 from harness.toolchains import use_tools
 
-PAGES = ["README.md", "docs/recipes.md", "docs/run.md", "docs/network.md"]
+PAGES = ["README.md", "docs/recipes.md", "docs/run.md", "docs/set-up.md", "docs/network.md"]
 HOME_IN_DOCS = "/home/you"
 PROJECT = {
     "README.md": "# project\n",

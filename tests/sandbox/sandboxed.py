@@ -4,11 +4,13 @@ import contextlib
 import json
 import os
 import pathlib
+import re
+import shlex
 import subprocess
 
 import pytest
 
-from harness import BENEATH, mounts_beneath, wait_until
+from harness import BENEATH, mounts_beneath, populate, wait_until
 
 # Runs a test twice; `draft` holds the options for each.
 DIRECT_AND_DRAFT = pytest.mark.parametrize("draft", [(), ("--draft", "work")],
@@ -19,6 +21,24 @@ def inside(scene, script, *options, **keywords):
     """Runs a shell script, which stops at its first failure, under `beneath run`."""
     __tracebackhide__ = True
     return scene.beneath("run", *options, "--", "sh", "-ec", script, **keywords)
+
+
+def program(path, script):
+    """Writes a shell script that can be run, and returns its path."""
+    populate(path.parent, {path.name: f"#!/bin/sh\n{script}\n"})
+    path.chmod(0o755)
+    return path
+
+
+def but_summary(said):
+    """stderr, less the line with which a run in a draft ends."""
+    return re.sub(r"(?m)^beneath: the draft \S+ has .*; see `beneath diff .*`\n\Z", "", said)
+
+
+def remedies(said):
+    """The options that a closing message names for what was missed, as a shell would read them."""
+    return [word for line in said.splitlines() if line.startswith("  --expose ")
+            for word in shlex.split(line, comments=True)]
 
 
 def python_inside(scene, program, *options, **keywords):

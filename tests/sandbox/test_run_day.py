@@ -5,7 +5,7 @@ import pytest
 from harness import populate, snapshot
 from harness.toolchains import use_tools
 from registries import cargo_project, serving
-from sandboxed import DIRECT_AND_DRAFT, inside
+from sandboxed import DIRECT_AND_DRAFT, but_summary, inside
 
 
 class Day:
@@ -35,7 +35,7 @@ class Day:
         where = ("-C", where or self.scene.workspace)
         result = inside(self.scene, f"exec 2>&1\n{script}", *where, *self.options, *self.draft,
                         *options)
-        assert result.stderr == ""
+        assert but_summary(result.stderr) == ""
         if self.draft:
             self.scene.beneath("apply", *where, "work")
         return result.stdout

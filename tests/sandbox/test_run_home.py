@@ -71,6 +71,7 @@ def test_toolchains_run_but_credentials_stay_out(scene):
         **dict.fromkeys(credentials, Canary.SECRET),
         ".local/share/uv/tools/t/bin/tool": "#!/bin/sh\necho tool ran\n",
         ".local/bin/tool": Link("../share/uv/tools/t/bin/tool"),
+        ".npmrc": f"_authToken={Canary.SECRET}",
         ".cargo/bin": None,
         ".cargo/config.toml": '[registry]\ntoken = "the canary\'s secret"\n[net]\nretry = 7\n',
     })
@@ -153,7 +154,8 @@ def test_the_environment_passes_less_what_points_to_hidden_sockets(scene, agent)
               "TMPDIR": str(scene.home)}
     kept = {"PLAIN": "a=b\nc", "EMPTY": "", "SERVICE": "tcp://127.0.0.1:1"}
     found = environment(scene, **hidden, **kept)
-    wanted = {**scene.env, **kept, "PWD": str(scene.workspace)}
+    wanted = {**scene.env, **kept, "PWD": str(scene.workspace),
+              "BENEATH_WORKSPACE": str(scene.workspace)}
     del wanted["SSH_AUTH_SOCK"]
     assert found == wanted
     assert "DOCKER_HOST" in environment(scene, "--expose", agent, **hidden)
@@ -162,7 +164,7 @@ def test_the_environment_passes_less_what_points_to_hidden_sockets(scene, agent)
 def test_the_environment_can_be_chosen(scene):
     found = environment(scene, "--clear-env", "--env", "KEPT", "--env", "SET=1", "--env", "UNSET",
                         KEPT="k", TOKEN="t")
-    assert set(found) == {"HOME", "PATH", "PWD", "KEPT", "SET"}
+    assert set(found) == {"HOME", "PATH", "PWD", "BENEATH_WORKSPACE", "KEPT", "SET"}
     # Only the command's loader is to hear of it: bubblewrap's runs on the host.
     result = scene.beneath("run", "--env", "LD_PRELOAD=./missing.so", "--", "true")
     assert result.stderr.count("missing.so") == 1

@@ -61,7 +61,8 @@ def test_without_libgit2_it_runs_and_refuses_what_it_cannot_judge(scene):
     broken = populate(scene.dir / "libraries", {f"libgit2.so.{major}.{minor}": "no library"})
     env = {"LD_LIBRARY_PATH": broken}
     scene.sh("git init -q")
-    assert inside(scene, "echo x > f", "--draft", "d", env=env).stderr == ""
+    assert inside(scene, "echo x > f", "--draft", "d", env=env).stderr == (
+        "beneath: the draft d has 1 file added; see `beneath diff d`\n")
     assert "cannot load libgit2" in scene.beneath("diff", "d", env=env, status=1).stderr
     assert "cannot load libgit2" in inside(scene, "! git config user.name New", env=env).stderr
     assert inside(scene, "git config user.name New").stderr == ""

@@ -8,7 +8,7 @@ import pytest
 from harness import BENEATH, Link, contents, populate, snapshot
 from harness.toolchains import use_tools
 from registries import cargo_project, serving
-from sandboxed import DIRECT_AND_DRAFT, inside
+from sandboxed import DIRECT_AND_DRAFT, but_summary, inside
 
 
 @pytest.fixture
@@ -21,7 +21,7 @@ def quietly(scene, script, *options, **keywords):
     """What the script prints; `beneath` must have nothing to say."""
     __tracebackhide__ = True
     result = inside(scene, script, *options, **keywords)
-    assert "beneath:" not in result.stderr
+    assert "beneath:" not in but_summary(result.stderr)
     return result.stdout
 
 
@@ -96,9 +96,9 @@ def test_a_linked_worktree_commits_with_repo_and_harms_no_sibling(scene, draft):
     before = siblings_record()
     assert "--repo" in inside(scene, "git status", *linked, status=128).stderr
 
-    quietly(scene, f"""echo b > b; git add b; git commit -qm second
-                       git worktree prune || :; git gc -q || :; test ! -e {scene.workspace}/a""",
-            "--repo", *linked)
+    quietly(scene, """echo b > b; git add b; git commit -qm second
+                      git worktree prune || :; git gc -q || :""", "--repo", *linked)
+    inside(scene, f"test ! -e {scene.workspace}/a", "--repo", *linked)
     assert siblings_record() == before
     if draft:
         assert scene.sh("git log --format=%s linked").stdout == "first\n"

@@ -1,4 +1,5 @@
 #include "tools/cli/complete.h"
+#include "tools/cli/current.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -23,7 +24,8 @@ static void offer(const char *word, const char *description)
 /* Unlike bn_workspace_state(), a press of Tab makes no directory. */
 static void offer_drafts(const char *named)
 {
-    g_autoptr(BnWorkspace) workspace = bn_workspace_open(named, NULL);
+    g_autofree char *above = named ? NULL : bn_cli_draft_workspace("");
+    g_autoptr(BnWorkspace) workspace = bn_workspace_open(above ? above : named, NULL);
     if (!workspace)
         return;
 

@@ -1,6 +1,7 @@
 #include "tools/cli/current.h"
 
 #include "fs/base/path.h"
+#include "fs/draft/drafts.h"
 #include "fs/host/host.h"
 #include "fs/log/location.h"
 #include "fs/mounts/mounts.h"
@@ -19,13 +20,46 @@ char *bn_cli_unview(const char *path)
     return g_strdup(path);
 }
 
-static bool has_been_mounted(const BnWorkspace *workspace)
+static bool has_been_mounted(const BnWorkspace *workspace, G_GNUC_UNUSED const char *unused)
 {
     g_autofree char *log = bn_workspace_log_path(workspace, &(BnSettings){0});
     g_autofree char *dir = bn_path_parent(log);
     struct stat st;
 
     return bn_host_stat(dir, true, &st) == 0;
+}
+
+static bool has_drafts(const BnWorkspace *workspace, const char *name)
+{
+    g_autofree char *part = bn_path_join(BN_STATE_DRAFTS, name);
+    g_autofree char *dir = bn_workspace_state_path(workspace, part);
+    struct stat st;
+
+    return bn_host_stat(dir, true, &st) == 0;
+}
+
+/* The nearest workspace at or above the canonical `dir` that passes the test; or NULL. */
+static BnWorkspace *find_above(const char *dir, bool (*test)(const BnWorkspace *, const char *),
+                               const char *name)
+{
+    if (g_str_equal(dir, "/"))
+        return NULL;
+
+    g_autoptr(BnWorkspace) workspace = bn_workspace_open(dir, NULL);
+    g_autofree char *parent = bn_path_parent(dir);
+    return workspace && test(workspace, name) ? g_steal_pointer(&workspace)
+                                              : find_above(parent, test, name);
+}
+
+char *bn_cli_draft_workspace(const char *name)
+{
+    g_autofree char *here = NULL;
+    g_autoptr(BnWorkspace) workspace =
+        (!*name || bn_draft_name_check(name, NULL)) && bn_host_resolve(".", &here) == 0
+            ? find_above(here, has_drafts, name)
+            : NULL;
+
+    return workspace ? g_strdup(workspace->path) : NULL;
 }
 
 BnWorkspace *bn_cli_current_workspace(const char *named, GError **error)
@@ -36,15 +70,8 @@ BnWorkspace *bn_cli_current_workspace(const char *named, GError **error)
         return bn_workspace_open(named, error);
 
     g_autofree char *start = bn_cli_unview(real);
-    g_autofree char *dir = g_strdup(start);
-    while (!named && !g_str_equal(dir, "/")) {
-        g_autoptr(BnWorkspace) workspace = bn_workspace_open(dir, NULL);
-
-        if (workspace && has_been_mounted(workspace))
-            return g_steal_pointer(&workspace);
-        char *parent = bn_path_parent(dir);
-        g_free(dir);
-        dir = parent;
-    }
+    BnWorkspace *found = named ? NULL : find_above(start, has_been_mounted, NULL);
+    if (found)
+        return found;
     return bn_workspace_open(g_str_equal(start, real) ? named : start, error);
 }

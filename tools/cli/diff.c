@@ -1,6 +1,7 @@
 #include "fs/base/text.h"
 #include "tools/cli/cli.h"
 #include "tools/cli/diff-print.h"
+#include "tools/cli/pager.h"
 
 static struct {
     gboolean stat;
@@ -76,6 +77,8 @@ static bool print(const BnCall *call, const BnWorkspace *workspace, const BnRevi
     BnPatchWriter writer = {.data = &report, .binary = !for_people, .as_text = given.text};
 
     g_array_set_clear_func(comparisons, (GDestroyNotify)bn_comparison_clear);
+    if (!call->json)
+        bn_pager_start();
     if (as_patch)
         writer.line = for_people ? bn_diff_print_safe_line : bn_diff_print_raw_line;
     if (!given.name_status && !compare_all(review, &writer, comparisons, error))

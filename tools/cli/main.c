@@ -1,10 +1,13 @@
 #include <string.h>
 
+#include "fs/host/host.h"
 #include "fs/mounts/mounts.h"
 #include "tools/cli/complete.h"
 #include "tools/cli/config.h"
+#include "tools/cli/current.h"
 #include "tools/cli/fstab.h"
 #include "tools/cli/help.h"
+#include "tools/cli/pager.h"
 #include "tools/cli/verbs.h"
 
 /* Whatever touches a view whose daemon is stopped waits for ever. */
@@ -21,6 +24,31 @@ static bool check_paths(const BnCommandLine *line, GError **error)
         g_strv_builder_add(builder, line->arguments->pdata[i]);
     g_auto(GStrv) paths = g_strv_builder_end(builder);
     return bn_mounts_check_answering(paths, error);
+}
+
+/*
+ * A verb that is given a draft acts on the nearest workspace that has it, as if -C named that. Its
+ * PATH arguments still start where the user is, so they are spelt out, into `kept`.
+ */
+static void find_draft(BnCommandLine *line, const BnSettings *settings, GPtrArray *kept)
+{
+    const BnVerb *verb = line->verb;
+    const char *paths = strstr(verb->arguments, "PATH...");
+    char **argv = (char **)line->arguments->pdata;
+    const char *name = strstr(verb->arguments, "DRAFT") ? argv[0]
+                       : settings                       ? settings->draft
+                                                        : NULL;
+    g_autofree char *here = NULL;
+
+    if (!name || line->workspace || !(verb->takes & BN_TAKES_WORKSPACE) || verb == &bn_verb_run ||
+        verb == &bn_verb_why || bn_host_resolve(".", &here) < 0)
+        return;
+    g_autofree char *found = bn_cli_draft_workspace(name);
+    if (!found || g_str_equal(found, here))
+        return;
+    line->workspace = g_steal_pointer(&found);
+    for (argv++; paths && *argv; argv++)
+        g_ptr_array_add(kept, *argv = g_canonicalize_filename(*argv, here));
 }
 
 static int call_verb(const char *name, char **argv)
@@ -48,6 +76,8 @@ static int call_verb(const char *name, char **argv)
                                                                          : status;
     }
 
+    g_autoptr(GPtrArray) kept = g_ptr_array_new_with_free_func(g_free);
+    find_draft(line, settings, kept);
     return verb->run(&(BnCall){
         .settings = settings,
         .workspace = line->workspace,
@@ -107,7 +137,8 @@ int main(int argc, char **argv)
     /* A report that did not arrive, as on a full disk, is no success. */
     if ((fflush(stdout) != 0 || ferror(stdout)) && status == 0) {
         bn_say("cannot write to standard output");
-        return BN_ERROR_FAILED;
+        status = BN_ERROR_FAILED;
     }
+    bn_pager_finish();
     return status;
 }

@@ -24,6 +24,7 @@ cli_sources = files(
   'mount.c',
   'options.c',
   'outcome.c',
+  'pager.c',
   'run.c',
   'seed.c',
   'stop.c',

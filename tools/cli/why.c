@@ -8,6 +8,8 @@
 #include "fs/gate/setup.h"
 #include "fs/host/host.h"
 #include "fs/repo/protect/names.h"
+#include "fs/sandbox/plan.h"
+#include "fs/sandbox/unshown.h"
 #include "tools/cli/cli.h"
 #include "tools/cli/current.h"
 #include "tools/cli/hosts.h"
@@ -141,10 +143,25 @@ static void add_outcome(JsonBuilder *json, const char *key, const BnExplanation 
     json_builder_end_object(json);
 }
 
+/* What `run` makes of a path of the host's outside the workspace; NULL for any other. */
+static char *words_for_run(const BnCall *call, const BnWorkspace *workspace, const char *path)
+{
+    g_autoptr(BnMap) map = *path == '/' ? bn_sandbox_plan(workspace, call->settings, NULL) : NULL;
+
+    if (!map || !bn_unshown_exists(map, path))
+        return NULL;
+    g_autofree char *real = bn_host_resolve_loosely(path);
+    if (bn_map_shows(map, real))
+        return g_strdup("shown");
+    g_autofree char *remedy = bn_unshown_remedy(call->settings, path);
+    return g_strconcat("not shown; add ", remedy, NULL);
+}
+
 static void report(const BnCall *call, const BnWorkspace *workspace, const BnExplanation *read,
                    const BnExplanation *write)
 {
     const char *path = *read->reached ? read->reached : ".";
+    g_autofree char *under_run = words_for_run(call, workspace, path);
 
     if (!call->json) {
         g_autofree char *whole = bn_path_join(*path == '/' ? "" : workspace->path, read->reached);
@@ -152,6 +169,7 @@ static void report(const BnCall *call, const BnWorkspace *workspace, const BnExp
         say("path:", whole);
         print_outcome("read:", read);
         print_outcome("write:", write);
+        say("run:", under_run);
         if (call->settings->draft && write->result == 0)
             say("", "in the draft; `beneath apply --dry-run` shows what would be held back");
         return;
@@ -164,6 +182,7 @@ static void report(const BnCall *call, const BnWorkspace *workspace, const BnExp
     bn_json_text(json, "path", path);
     add_outcome(json, "read", read);
     add_outcome(json, "write", write);
+    bn_json_text(json, "run", under_run);
     json_builder_end_object(json);
 
     g_autofree char *line = bn_json_line(json);
@@ -200,7 +219,10 @@ static int run(const BnCall *call)
         bn_fail_usage(&error, "why needs a path, and was given an empty one");
         return bn_cli_report(error);
     }
-    g_autoptr(BnWorkspace) workspace = bn_cli_current_workspace(call->workspace, &error);
+    const char *draft = call->workspace ? NULL : call->settings->draft;
+    g_autofree char *above = draft ? bn_cli_draft_workspace(draft) : NULL;
+    g_autoptr(BnWorkspace) workspace =
+        bn_cli_current_workspace(above ? above : call->workspace, &error);
     if (workspace && asks_for_host(call, workspace))
         return bn_cli_explain_host(call, workspace);
 

@@ -11,6 +11,7 @@
 #include "fs/base/path.h"
 #include "fs/base/times.h"
 #include "fs/draft/pin/unpinned.h"
+#include "fs/host/meter.h"
 #include "fs/repo/detect.h"
 #include "fs/repo/files.h"
 
@@ -406,6 +407,7 @@ BnPinnedTree *bn_snapshot_take(const BnTakeSetup *setup, GError **error)
     g_autoptr(BnStore) host = bn_direct_store_new(setup->host);
     g_autoptr(GString) stamp = g_string_new(NULL);
     g_autoptr(BnPinnedTree) tree = NULL;
+    g_autoptr(BnMeter) meter = bn_meter_start("Pinning");
     Walk walk = {setup, host, .guides = guides, .stamp = stamp};
     int result = walk_once(&walk, &tree);
 

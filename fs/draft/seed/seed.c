@@ -9,6 +9,7 @@
 #include "fs/draft/seed/staging.h"
 #include "fs/draft/spelling.h"
 #include "fs/export/places.h"
+#include "fs/host/meter.h"
 
 /* What lies in the workspace keeps its place; anything else goes to the root, under its name. */
 static char *default_destination(const BnWorkspace *workspace, const BnRoot *dir, const char *name)
@@ -111,6 +112,7 @@ static bool import(BnDraft *draft, const BnWorkspace *workspace, const BnSetting
     if (!staging)
         return false;
 
+    g_autoptr(BnMeter) meter = bn_meter_start("Copying seeds");
     for (guint i = 0; i < seeds->len; i++) {
         const BnSeed *seed = seeds->pdata[i];
 
@@ -127,6 +129,7 @@ static bool import(BnDraft *draft, const BnWorkspace *workspace, const BnSetting
     if (!bn_staging_commit(staging, durable, error))
         return false;
 
+    g_clear_pointer(&meter, bn_meter_free);
     outcome->files = bn_staging_files(staging)->len;
     outcome->bytes = bn_staging_bytes(staging);
     tell_of_covered(draft, bn_staging_files(staging));
@@ -137,6 +140,7 @@ static bool fork_draft(const BnWorkspace *workspace, const char *from, const cha
                        GError **error)
 {
     g_autoptr(BnDraft) original = bn_draft_open(workspace, from, BN_DRAFT_READ, 0, error);
+    g_autoptr(BnMeter) meter = bn_meter_start("Copying the draft");
 
     return original && bn_draft_fork(workspace, original, name, error);
 }

@@ -1,0 +1,91 @@
+#include "fs/sandbox/carry.h"
+
+#include "fs/base/error.h"
+#include "fs/base/path.h"
+#include "fs/host/host.h"
+#include "fs/policy/value.h"
+#include "fs/sandbox/redact.h"
+
+enum {
+    MAX_SIZE = 64 << 20
+};
+
+/* A missing file counts as an empty object. NULL if it holds none. */
+static JsonNode *parse_object(int read, GBytes *content)
+{
+    bool is_empty = read == -ENOENT || (read == 0 && g_bytes_get_size(content) == 0);
+    const char *text = is_empty ? "{}" : read == 0 ? g_bytes_get_data(content, NULL) : "";
+    g_autoptr(JsonNode) node = bn_json_parse_loosely(text);
+
+    return node && JSON_NODE_HOLDS_OBJECT(node) ? g_steal_pointer(&node) : NULL;
+}
+
+/* The object that `members` lead to, which is made if it is not there. */
+static JsonObject *descend(JsonNode *top, char *const *members, const char *workspace)
+{
+    JsonObject *object = json_node_get_object(top);
+
+    for (; *members; members++) {
+        const char *name = g_str_equal(*members, "$WORKSPACE") ? workspace : *members;
+        JsonNode *member = json_object_get_member(object, name);
+
+        if (!member || !JSON_NODE_HOLDS_OBJECT(member))
+            json_object_set_object_member(object, name, json_object_new());
+        object = json_object_get_object_member(object, name);
+    }
+    return object;
+}
+
+/* Returns whether `to` has changed. */
+static bool merge(JsonObject *from, JsonObject *to)
+{
+    g_autoptr(GList) names = json_object_get_members(from);
+    bool changed = false;
+
+    for (const GList *name = names; name; name = name->next) {
+        JsonNode *value = bn_redact_json(json_object_get_member(from, name->data));
+        JsonNode *old = json_object_get_member(to, name->data);
+
+        changed |= !old || !json_node_equal(old, value);
+        json_object_set_member(to, name->data, value);
+    }
+    return changed;
+}
+
+static bool carry(BnRoot *home, const char *file, char *const *members, const char *workspace)
+{
+    const char *name = bn_path_below(g_get_home_dir(), file);
+    g_autoptr(GBytes) hosts = NULL;
+    g_autoptr(GBytes) privates = NULL;
+
+    int result = bn_host_read(file, MAX_SIZE, &hosts);
+    g_autoptr(JsonNode) from = parse_object(result, hosts);
+    if (!from || !name || *name != '.')
+        return false;
+    JsonObject *wanted = descend(from, members, workspace);
+    if (json_object_get_size(wanted) == 0)
+        return true;
+
+    result = bn_root_read(home, name, MAX_SIZE, &privates);
+    g_autoptr(JsonNode) to = parse_object(result, privates);
+    if (!to || !merge(wanted, descend(to, members, workspace)))
+        return to != NULL;
+    g_autofree char *text = json_to_string(to, TRUE);
+    g_autofree char *dir = bn_path_parent(name);
+    return bn_root_make_dirs(home, dir, S_IRWXU) == 0 &&
+           bn_root_replace(home, name, text, strlen(text), S_IRUSR | S_IWUSR, true) == 0;
+}
+
+void bn_carry_into(BnRoot *home, const BnWorkspace *workspace, const BnSettings *settings)
+{
+    for (guint i = 0; i < settings->carry->len; i++) {
+        const char *entry = settings->carry->pdata[i];
+        g_auto(GStrv) words = g_strsplit(entry, " ", -1);
+        g_autofree char *file = bn_value_path(words[0], "/", NULL);
+
+        if (!file || !carry(home, file, words + 1, workspace->path))
+            bn_say("`carry = %s` is left undone: the file must lie under a dot-name of the home, "
+                   "and hold a JSON object both there and in the private home",
+                   entry);
+    }
+}
