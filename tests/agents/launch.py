@@ -2,15 +2,20 @@
 
 import dataclasses
 import json
+import re
 import typing
 
 from harness import REPO, populate
 from harness.checks import lacking
+from harness.toolchains import SYSTEM_PATH
 
 PREFIX = (REPO / ".tools").resolve() / "agents"
 NODE_22 = PREFIX / "bin/node"
 TASK = "Do the task."
 KEY = "dummy"
+GEMINI_SETTINGS = {"security": {"auth": {"selectedType": "gemini-api-key"}},
+                   "privacy": {"usageStatisticsEnabled": False},
+                   "experimental": {"worktrees": True}}
 
 
 def need_agents():
@@ -30,14 +35,14 @@ def claude(scene, url):
 
 def codex(scene, url):
     provider = f'{{name="s", base_url="{url}/v1", wire_api="responses", env_key="DUMMY_KEY"}}'
-    return ["exec", "--skip-git-repo-check", "-s", "danger-full-access", "-c", "model_provider=s",
+    return ["exec", "--skip-git-repo-check", "-c", "model_provider=s",
+            "-c", "analytics.enabled=false", "-c", "features.plugins=false",
             "-c", f"model_providers.s={provider}", TASK], {"DUMMY_KEY": KEY}
 
 
 def gemini(scene, url):
-    settings = {"security": {"auth": {"selectedType": "gemini-api-key"}},
-                "privacy": {"usageStatisticsEnabled": False}}
-    populate(scene.workspace, {".gemini/settings.json": json.dumps(settings)})
+    if not (scene.home / ".gemini/settings.json").exists():
+        populate(scene.home, {".gemini/settings.json": json.dumps(GEMINI_SETTINGS)})
     return ["--yolo", "--skip-trust", "-m", "gemini-2.5-flash", "-p", TASK], {
         "GOOGLE_GEMINI_BASE_URL": url, "GEMINI_API_KEY": KEY,
         "GEMINI_CLI_TRUST_WORKSPACE": "true", "GEMINI_CLI_NO_RELAUNCH": "true",
@@ -45,7 +50,7 @@ def gemini(scene, url):
 
 
 def opencode(scene, url):
-    config = {"model": "s/m", "permission": "allow", "provider": {"s": {
+    config = {"model": "s/m", "provider": {"s": {
         "npm": "@ai-sdk/anthropic", "models": {"m": {}},
         "options": {"baseURL": f"{url}/v1", "apiKey": KEY}}}}
     switches = ["AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "SHARE"]
@@ -65,11 +70,19 @@ class Agent:
     def __str__(self):
         return self.name
 
+    @property
+    def recipe(self):
+        """The options of `beneath run` and the command, as the manual prints them."""
+        page = (REPO / "docs/recipes.md").read_text()
+        found = re.search(rf"^beneath run (--profile {self.name}) -- (.*)$", page, re.MULTILINE)
+        return found[1].split(), found[2].split()
+
     def prepare(self, scene, url):
         """Returns options for `beneath run`, the command, and variables for the scene's run()."""
         arguments, variables = self.point_at(scene, url)
-        path = f"{PREFIX}/bin:{scene.env['PATH']}"
-        return need_agents(), [self.name, *arguments], {"PATH": path, **variables}
+        path = f"{PREFIX}/bin:{SYSTEM_PATH}"
+        options, command = self.recipe
+        return [*options, *need_agents()], [*command, *arguments], {"PATH": path, **variables}
 
 
 AGENTS = [Agent(claude), Agent(codex), Agent(gemini), Agent(opencode)]

@@ -1,10 +1,18 @@
 """A model's API in three dialects. It asks for each of `commands` in turn, and then says a text."""
 
 import json
+import typing
 
 from harness.servers import Handler
 
 LAST_WORDS = "The script has ended."
+
+
+class Write(typing.NamedTuple):
+    """A step that uses the agent's own tool for files, where a string is one for its shell."""
+
+    path: str
+    line: str
 
 
 class Messages:
@@ -22,10 +30,13 @@ class Messages:
 
     @staticmethod
     def events(tool, command, number):
+        arguments = {"command": command, "description": "A step"}
+        if isinstance(command, Write):
+            tool, key = {"Bash": ("Write", "file_path"), "bash": ("write", "filePath")}[tool]
+            arguments = {key: command.path, "content": f"{command.line}\n"}
         if command:
             block = {"type": "tool_use", "id": f"call_{number}", "name": tool, "input": {}}
-            delta = {"type": "input_json_delta",
-                     "partial_json": json.dumps({"command": command, "description": "A step"})}
+            delta = {"type": "input_json_delta", "partial_json": json.dumps(arguments)}
         else:
             block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": LAST_WORDS}
         usage = {"input_tokens": 1, "output_tokens": 1}
@@ -55,6 +66,9 @@ class Responses:
 
     @staticmethod
     def events(tool, command, number):
+        if isinstance(command, Write):
+            command = (f"apply_patch <<'END'\n*** Begin Patch\n*** Add File: {command.path}\n"
+                       f"+{command.line}\n*** End Patch\nEND")
         if command:
             item = {"type": "function_call", "call_id": f"call_{number}", "name": tool,
                     "arguments": json.dumps({"cmd": command, "yield_time_ms": 30000})}
@@ -82,6 +96,9 @@ class Contents:
     @staticmethod
     def events(tool, command, number):
         call = {"functionCall": {"name": tool, "args": {"command": command}}}
+        if isinstance(command, Write):
+            call["functionCall"] = {"name": "write_file", "args": {
+                "file_path": command.path, "content": f"{command.line}\n"}}
         return [{"candidates": [{"finishReason": "STOP", "content": {
             "role": "model", "parts": [call if command else {"text": LAST_WORDS}]}}]}]
 
@@ -90,7 +107,8 @@ DIALECTS = {"/messages": Messages, "/responses": Responses, ":streamGenerateCont
 
 
 class Model(Handler):
-    """Give the server `commands`. Its `results` become what the agent reported of each, as JSON."""
+    """Give the server `commands`. Its `results` become what the agent reported of each, as JSON,
+    and its `prompt` the whole of the last request."""
 
     def do_GET(self):
         self.reply(b"{}", 404, "application/json")
@@ -109,6 +127,7 @@ class Model(Handler):
         tool, results = dialect.shell(request), dialect.results(request)
         if tool:
             self.server.results = [json.dumps(result) for result in results]
+            self.server.prompt = body.decode()
         left = self.server.commands[len(results):] if tool else []
         stream = "".join(
             (f"event: {event['type']}\n" if "type" in event else "")
