@@ -56,6 +56,7 @@ typedef struct {
     mode_t mode;        /* type and permissions; the process's umask applies */
     dev_t device;       /* for a device node */
     const char *target; /* for a link */
+    bool nameless;      /* a regular file for the directory, without the name yet */
     bool give_away;     /* chown to `uid`, and to `gid` unless the directory is setgid */
     uid_t uid;
     gid_t gid;

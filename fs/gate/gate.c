@@ -245,12 +245,14 @@ static int do_make(BnGate *gate, const BnAsk *ask, BnOp *op)
 
 static int do_link(BnGate *gate, BnAsk *ask, BnOp *op)
 {
-    int result = prepare_path(gate, ask, 1, op->target->paths[0], true);
+    const char *from = op->target->paths[0];
+    int result = from ? prepare_path(gate, ask, 1, from, true) : 0;
 
     if (result < 0)
         return result;
     announce(gate, op->to);
-    result = gate->store->ops->link(gate->store, op->target->paths[0], op->to);
+    result = from ? gate->store->ops->link(gate->store, from, op->to)
+                  : gate->store->ops->name(op->target->file, op->to);
     return result < 0 ? result : bn_gate_stat(gate, op->to, &op->stat);
 }
 

@@ -189,7 +189,9 @@ static int judge_put(BnGate *gate, BnAsk *ask, const BnOp *op)
 static int judge_link(BnGate *gate, BnAsk *ask, const BnTarget *target, const char *to)
 {
     mode_t mode = target->stat.st.st_mode;
-    int result = target->paths[0] ? check_writable(gate, ask, to) : -ENOENT;
+    /* Only a file that was made nameless can get a name when it has none. */
+    bool nameless = target->file && S_ISREG(mode) && target->stat.st.st_nlink == 0;
+    int result = target->paths[0] || nameless ? check_writable(gate, ask, to) : -ENOENT;
 
     if (result == 0)
         result = touch_file(gate, ask, target, BN_TOUCH_LEAVE);

@@ -10,13 +10,13 @@
 static int make_at(const BnParent *parent, const BnMake *what, BnHandle *made)
 {
     mode_t permissions = what->mode & ALLPERMS;
+    int flags = O_RDWR | O_CLOEXEC | (what->nameless ? O_TMPFILE : O_CREAT | O_EXCL | O_NOFOLLOW);
     int result;
 
     switch (what->mode & S_IFMT) {
     case S_IFREG:
         made->fd =
-            bn_check(openat(parent->fd, parent->name,
-                            O_RDWR | O_CREAT | O_EXCL | O_NOFOLLOW | O_CLOEXEC, permissions));
+            bn_check(openat(parent->fd, what->nameless ? "." : parent->name, flags, permissions));
         return MIN(made->fd, 0);
     case S_IFDIR:
         result = mkdirat(parent->fd, parent->name, permissions);
@@ -50,9 +50,9 @@ static int give_away(const BnParent *parent, const BnMake *what, BnHandle made)
         return -EEXIST;
 
     result = bn_handle_chown(made, what->uid, dir.st.st_mode & S_ISGID ? (gid_t)-1 : what->gid);
-    if (result < 0)
+    if (result < 0 && !what->nameless)
         unlinkat(parent->fd, parent->name, S_ISDIR(what->mode) ? AT_REMOVEDIR : 0);
-    else if (S_ISREG(what->mode) && (what->mode & (S_ISUID | S_ISGID)))
+    else if (result == 0 && S_ISREG(what->mode) && (what->mode & (S_ISUID | S_ISGID)))
         result = bn_handle_chmod(made, own.st.st_mode & ALLPERMS);
     return result;
 }
@@ -90,6 +90,16 @@ int bn_root_make_dirs(BnRoot *root, const char *path, mode_t mode)
     }
     fd = bn_resolve(root, path, O_PATH | O_DIRECTORY);
     return MIN(fd, 0);
+}
+
+int bn_root_name(BnRoot *root, BnHandle file, const char *path)
+{
+    g_auto(BnParent) parent = BN_NO_PARENT;
+    g_autofree char *from = g_strdup_printf("/proc/self/fd/%d", file.fd);
+    int result = bn_resolve_parent(root, path, &parent);
+
+    return result < 0 ? result
+                      : bn_check(linkat(AT_FDCWD, from, parent.fd, parent.name, AT_SYMLINK_FOLLOW));
 }
 
 int bn_root_link(BnRoot *from_root, const char *from, BnRoot *to_root, const char *to)

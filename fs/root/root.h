@@ -54,6 +54,8 @@ int bn_root_stat_children(BnRoot *root, const char *dir, BnChild *children, size
 int bn_root_make(BnRoot *root, const char *path, const BnMake *what, BnHandle *out, BnStat *stat);
 /* Makes the directory `path` and those above it, where they are missing. */
 int bn_root_make_dirs(BnRoot *root, const char *path, mode_t mode);
+/* Gives a file that was made nameless its first name. */
+int bn_root_name(BnRoot *root, BnHandle file, const char *path);
 int bn_root_link(BnRoot *from_root, const char *from, BnRoot *to_root, const char *to);
 /* `flags` are renameat2's. */
 int bn_root_rename(BnRoot *from_root, const char *from, BnRoot *to_root, const char *to,

@@ -115,6 +115,11 @@ static int direct_make(BnStore *store, const char *path, const BnMake *what, BnS
     return result;
 }
 
+static int direct_name(BnFile *file, const char *path)
+{
+    return bn_root_name(file->store->shown, file->handle, path);
+}
+
 static int direct_link(BnStore *store, const char *from, const char *to)
 {
     return bn_root_link(store->shown, from, store->shown, to);
@@ -157,6 +162,7 @@ BnStore *bn_direct_store_new(BnRoot *root)
         .alter = direct_alter,
         .sync = direct_sync,
         .make = direct_make,
+        .name = direct_name,
         .link = direct_link,
         .rename = direct_rename,
         .remove = direct_remove,

@@ -68,6 +68,8 @@ typedef struct {
     int (*sync)(BnFile *file, bool data_only);
     /* `out` is set for a regular file only, with BN_ACCESS_WRITE. */
     int (*make)(BnStore *store, const char *path, const BnMake *what, BnStat *stat, BnFile **out);
+    /* Gives a file that was made nameless its first name. */
+    int (*name)(BnFile *file, const char *path);
     int (*link)(BnStore *store, const char *from, const char *to);
     int (*rename)(BnStore *store, const char *from, const char *to, unsigned flags);
     int (*remove)(BnStore *store, const char *path, bool is_dir);

@@ -72,6 +72,14 @@ static int stubs_make(BnStore *store, const char *path, const BnMake *what, BnSt
     return end_change(stubs, result == -EBUSY ? -EEXIST : result);
 }
 
+static int stubs_name(BnFile *file, const char *path)
+{
+    Stubs *stubs = stubs_of(file->store);
+    int result = begin_change(stubs, path, path);
+
+    return end_change(stubs, result < 0 ? result : stubs->direct->name(file, path));
+}
+
 static int stubs_link(BnStore *store, const char *from, const char *to)
 {
     Stubs *stubs = stubs_of(store);
@@ -138,6 +146,7 @@ BnStore *bn_stubs_store_new(BnRoot *root, bool dot_names)
                      .held = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, held_free)};
     pthread_rwlock_init(&stubs->lock, NULL);
     stubs->ops.make = stubs_make;
+    stubs->ops.name = stubs_name;
     stubs->ops.link = stubs_link;
     stubs->ops.rename = stubs_rename;
     stubs->ops.remove = stubs_remove;

@@ -13,7 +13,7 @@ static void announce(BnEvents *events, const BnDentry *from, const BnDentry *to,
 
     if (from)
         note(events, from->dir, from->name, to ? IN_MOVED_FROM : IN_DELETE);
-    if (to)
+    if (to && !op->make.nameless)
         note(events, to->dir, to->name, from ? IN_MOVED_TO : IN_CREATE);
     if (from && to && op->flags & RENAME_EXCHANGE) {
         note(events, to->dir, to->name, IN_MOVED_FROM);
@@ -56,12 +56,20 @@ int bn_names_make(BnRequest *request, fuse_ino_t dir, const char *name, BnMake w
     int result = bn_request_dentry_to_change(request, dir, name, &dentry);
     BnOp op = {BN_OP_MAKE, dentry.path, .make = what};
 
+    if (result == 0 && what.nameless && !bn_files_can_keep_removed(request->view->files))
+        result = -EMFILE;
     if (result == 0)
         result = add_name(request, &dentry, &op, entry, node);
+    if (result == 0 && what.nameless) {
+        (*node)->unlinked = true;
+        bn_nodes_unbind(request->view->nodes, dentry.dir, name, NULL);
+    }
     if (result == 0 && op.made) {
         bn_files_offer(request->view->files, *node, NULL, dentry.path, op.made, true, true);
         bn_watcher_want_sweep(request->view->watcher);
     }
+    if (result == 0 && what.nameless)
+        bn_files_note_removed(request->view->files, *node);
     bn_held_unref(op.made);
     return result;
 }

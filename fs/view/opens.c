@@ -85,7 +85,8 @@ static void on_open(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info *fi)
 static int create(BnRequest *request, fuse_ino_t dir, const char *name, mode_t mode,
                   struct fuse_file_info *fi, struct fuse_entry_param *entry)
 {
-    BnMake what = {.mode = S_IFREG | (mode & ALLPERMS)};
+    BnMake what = {.mode = S_IFREG | (mode & ALLPERMS),
+                   .nameless = (fi->flags & O_TMPFILE) == O_TMPFILE};
     BnNode *node = NULL;
     int result = bn_names_make(request, dir, name, what, entry, &node);
 
@@ -101,6 +102,13 @@ static void on_create(fuse_req_t req, fuse_ino_t dir, const char *name, mode_t m
     BnView *view = fuse_req_userdata(req);
     struct fuse_entry_param entry = {0};
     BnRequest request = bn_request(req, "create");
+    char stand_in[sizeof ".nameless-ffffffff"];
+
+    /* The rules judge a nameless file as they would any new name in its directory. */
+    if ((fi->flags & O_TMPFILE) == O_TMPFILE) {
+        g_snprintf(stand_in, sizeof stand_in, ".nameless-%08x", g_random_int());
+        name = stand_in;
+    }
     int result = BN_SERVE(&request, create(&request, dir, name, mode, fi, &entry));
 
     if (result == 0)

@@ -337,6 +337,39 @@ int bn_overlay_reopen(BnFile *file, BnAccess access, BnFile **out)
     return result < 0 ? result : finish_open(again, access, out);
 }
 
+/* Until now its number was in no line and on no stored file, so a crash has left nothing. */
+int bn_overlay_name(BnFile *file, const char *path)
+{
+    BnOverlay *overlay = bn_overlay_of(file->store);
+    uint64_t number = ((OverlayFile *)file)->number;
+    BnStat stat;
+    int result = number ? bn_overlay_announce(overlay, path, BN_NAME_WRITE) : -ENOENT;
+
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&overlay->changing);
+    g_auto(BnEdit) edit = bn_edit_begin(overlay);
+    g_auto(BnLookup) place = {0};
+    if (result == 0)
+        result = bn_lookup_claim(overlay, path, &place);
+    if (result == 0)
+        result = place.found ? -EEXIST : bn_handle_stat(file->handle, &stat);
+    if (result == 0)
+        result = bn_root_name(overlay->files, file->handle, bn_stored_name(number).text);
+    if (result < 0)
+        return result;
+
+    bn_quota_hold(overlay->quota, number);
+    bn_edit_add(&edit, (BnRecord){.kind = BN_RECORD_NODE,
+                                  .number = number,
+                                  .mode = stat.st.st_mode,
+                                  .flags = BN_NODE_STORED});
+    result = bn_edit_create(&edit, path, &place, number);
+    if (result == 0)
+        result = bn_edit_commit(&edit);
+    if (result < 0)
+        bn_stored_drop(overlay, number, false);
+    return result;
+}
+
 int bn_overlay_sync(BnFile *file, bool data_only)
 {
     int fd = file->handle.fd;

@@ -27,7 +27,7 @@ static int make_in_likeness(BnOverlay *overlay, BnHandle parent, const struct st
     bool lift = result == 0 && S_ISDIR(what->mode) && !(stat.st.st_mode & S_IWUSR);
     if (lift)
         result = bn_handle_chmod(*made, (stat.st.st_mode & ALLPERMS) | S_IWUSR);
-    if (result == 0)
+    if (result == 0 && !what->nameless)
         result = bn_root_rename(overlay->files, inside, overlay->files, name, 0);
     if (result == 0 && lift)
         result = bn_handle_chmod(*made, stat.st.st_mode & ALLPERMS);
@@ -94,14 +94,15 @@ static int make(BnOverlay *overlay, const char *path, const BnMake *what, BnStat
     result = make_stored(overlay, path, place.parent->dir, number, what, &made);
     if (result == 0)
         result = bn_handle_stat(made, &new.stat);
-    if (result == 0)
+    if (result == 0 && !what->nameless)
         result = commit_new(overlay, path, &place, number, new.stat.st.st_mode);
     if (result < 0) {
         bn_stored_drop(overlay, number, S_ISDIR(what->mode));
         return result;
     }
 
-    new.slot = bn_layout_slot(overlay->layout, number);
+    BnSlot unnamed = {number, .mode = S_IFREG, .flags = BN_NODE_STORED};
+    new.slot = what->nameless ? &unnamed : bn_layout_slot(overlay->layout, number);
     bn_slot_present(overlay, new.slot, &new.stat);
     if (!S_ISREG(what->mode))
         bn_quota_settle(overlay->quota, number, made, 0);
@@ -109,6 +110,8 @@ static int make(BnOverlay *overlay, const char *path, const BnMake *what, BnStat
         *stat = new.stat;
     if (out && S_ISREG(what->mode))
         *out = bn_overlay_file_new(overlay, path, &new, &made, BN_ACCESS_WRITE);
+    if (what->nameless)
+        bn_quota_drop(overlay->quota, number);
     return 0;
 }
 

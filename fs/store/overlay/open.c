@@ -56,6 +56,7 @@ static BnOverlay *overlay_new(const BnOverlaySetup *setup)
         .stat_file = bn_overlay_stat_file,
         .sync = bn_overlay_sync,
         .make = bn_overlay_make,
+        .name = bn_overlay_name,
         .link = bn_overlay_link,
         .rename = bn_overlay_rename,
         .remove = bn_overlay_remove,

@@ -212,6 +212,7 @@ int bn_overlay_stat_file(BnFile *file, BnStat *out);
 int bn_overlay_sync(BnFile *file, bool data_only);
 int bn_overlay_locate(BnFile *file, char **path);
 int bn_overlay_alter(BnFile *file, const BnAlter *alter, BnFile *source);
+int bn_overlay_name(BnFile *file, const char *path);
 void bn_overlay_release(BnFile *file);
 
 /* make.c and names.c */

@@ -8,7 +8,9 @@
 #include "fs/base/fd.h"
 
 enum {
-    OPCODE_STATX = 52, /* newer than the oldest headers that we build with */
+    /* Newer than the oldest headers that we build with. */
+    OPCODE_TMPFILE = 51,
+    OPCODE_STATX = 52,
 };
 
 /*
@@ -128,9 +130,13 @@ unsigned bn_libfuse_opcode(const struct fuse_buf *request)
 /* Some builds of 3.18 never answer a STATX. After ENOSYS the kernel sends GETATTR. */
 void bn_libfuse_process(struct fuse_session *session, const struct fuse_buf *request)
 {
-    const struct fuse_in_header *header = request->mem;
+    struct fuse_in_header *header = request->mem;
     const struct fuse_out_header declined = {sizeof declined, -ENOSYS, header->unique};
 
+    /* libfuse has no handler for this before 3.17. It is a CREATE with O_TMPFILE among its flags.
+     */
+    if (header->opcode == OPCODE_TMPFILE)
+        header->opcode = FUSE_CREATE;
     if (header->opcode == OPCODE_STATX && fuse_version() >= FUSE_MAKE_VERSION(3, 18))
         bn_write_all(fuse_session_fd(session), &declined, sizeof declined);
     else
