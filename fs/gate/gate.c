@@ -251,8 +251,10 @@ static int do_link(BnGate *gate, BnAsk *ask, BnOp *op)
     if (result < 0)
         return result;
     announce(gate, op->to);
-    result = from ? gate->store->ops->link(gate->store, from, op->to)
-                  : gate->store->ops->name(op->target->file, op->to);
+    result = from ? -ENOENT : gate->store->ops->name(op->target->file, op->to);
+    /* The host may just have removed one of its names, which need not be the caller's. */
+    for (char **path = op->target->paths; *path && result == -ENOENT; path++)
+        result = gate->store->ops->link(gate->store, *path, op->to);
     return result < 0 ? result : bn_gate_stat(gate, op->to, &op->stat);
 }
 

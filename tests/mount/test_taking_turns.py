@@ -4,11 +4,12 @@ import fcntl
 import os
 import sqlite3
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from harness import BENEATH, need, populate, wait_until
-from harness.faults import mount_with_limit
+from harness.faults import Hold, mount_with_limit
 from harness.files import opened, outcome
 
 pytestmark = pytest.mark.concurrent
@@ -152,3 +153,18 @@ def test_a_lock_that_cannot_keep_its_promise_is_logged(scene, workspace, mount, 
     view = mount_with_limit(mount, "max_inotify_watches", 0)
     TURNS[kind](view.path, lambda: None)
     view.wait_for_record(reason="unwatched", operation="lock")
+
+
+@pytest.mark.needs_root
+def test_a_link_is_made_though_the_host_removes_another_name_of_the_file(workspace, mount):
+    populate(workspace, {"token": ""})
+    with Hold("linkat") as hold, ThreadPoolExecutor() as pool:
+        view = mount(wrap=hold.wrap, pass_fds=hold.pass_fds)
+        os.link(view / "token", view / "lock")
+        hold.arm()
+        made = pool.submit(os.link, view / "token", view / "other")
+        hold.wait()
+        (workspace / "lock").unlink()
+        hold.release()
+        made.result()
+    assert (workspace / "other").samefile(workspace / "token")

@@ -44,6 +44,12 @@ def by_name(take, release):
     return work
 
 
+def link_own_file(name):
+    own = f"claim-{sys.argv[1]}"
+    open(own, "a").close()
+    os.link(own, name)
+
+
 def by_call(lock):
     def work(kind, seat):
         with open("calls", "r+") as file:
@@ -82,7 +88,7 @@ WORK = {
     "file": by_name(lambda name: open(name, "x").close(), os.unlink),
     "directory": by_name(os.mkdir, os.rmdir),
     "symlink": by_name(lambda name: os.symlink("holder", name), os.unlink),
-    "link": by_name(lambda name: os.link("calls", name), os.unlink),
+    "link": by_name(link_own_file, os.unlink),
     "flock": by_call(fcntl.flock),
     "fcntl": by_call(fcntl.lockf),
     "sqlite": insert,
