@@ -22,7 +22,17 @@ static void test_examples(void)
         {"http", NULL},
         {"//a.invalid/:_authToken=${NPM_TOKEN}\nenv_key = \"A\"\nsigningkey = 1\n", NULL},
         {"_authToken=${A}x\nAPI_KEY = 1\nh = { Authorization = \"x\" }\n", ""},
-        {"args = [\"--api-key\", \"x\"]\na = ghp_0123456789abcdefghij\nb\n", "b\n"},
+        {"args = [\"--api-key\", \"x\"]\na = ghp_0123456789abcdefghij\nb\n",
+         "args = [\"--api-key\", \"REDACTED\"]\nb\n"},
+        {"a = [\r\n '--token', # mine\r\n 'x',\r\n]",
+         "a = [\r\n '--token', # mine\r\n \"REDACTED\",\r\n]"},
+        {"a = [\"--token\", \"${T}\"]\nbypass = true\n@pass:registry=r\n", NULL},
+        {"token = \"\"\"\r\nx\r\n\"\"\"\r\nb = 1\r\n", "b = 1\r\n"},
+        {"token = '''x\nx''' # c\nb\nsecret = [\n\"x\",\n]\nc", "b\nc"},
+        {"password =\r\n  x\r\nb = 1\r\n\ttoken =\n\tc = 1\n", "b = 1\r\n\tc = 1\n"},
+        {"\xef\xbb\xbfpassword: x\n# api-key: x\nb: 1\n", "b: 1\n"},
+        {"db = \"postgres://me:x@a.invalid/\"\n", "db = \"postgres://a.invalid/\"\n"},
+        {"h = [\"X-Api-Key: 0123456789\"]\nu = https://a.invalid/?key=0123456789\n", ""},
         {"a\n-----BEGIN RSA PRIVATE KEY-----\nx\n-----END RSA PRIVATE KEY-----\nb", "a\nb"},
         {"a\nkey=\"-----BEGIN PRIVATE KEY-----\\nx\nb", "a\n"},
     };
@@ -47,6 +57,14 @@ static void test_json(void)
         {"[\"--token\", \"x\", \"--password=abcd\", \"https://a:b@c.invalid/\"]",
          "[\"--token\",\"REDACTED\",\"--password=REDACTED\",\"https://c.invalid/\"]"},
         {"// a\n[\"//,]\\\"\", /* b */ null, ]", "[\"//,]\\\"\",null]"},
+        {"{\"bash\": {\"pass\": \"deny\"}, \"a.token\": \"x\", \"secretKey\": \"x\"}",
+         "{\"bash\":{\"pass\":\"deny\"}}"},
+        {"[\"redis://:x@a.invalid\", \"Authorization: Basic 01234567\", \"Authorization: Bearer "
+         "${T}\"]",
+         "[\"redis://a.invalid\",\"Authorization: Basic REDACTED\",\"Authorization: Bearer "
+         "${T}\"]"},
+        {"[\"PASSWORD='p@ss!' a --token 01234567 b\", \"TOKEN=$T a\"]",
+         "[\"PASSWORD='REDACTED' a --token REDACTED b\",\"TOKEN=$T a\"]"},
         {"{\"a\": ", NULL},
         {"['a']", NULL},
     };
