@@ -15,7 +15,7 @@ static void place_free(void *data)
 
 BnMap *bn_map_new(void)
 {
-    BnMap *map = g_new(BnMap, 1);
+    BnMap *map = g_new0(BnMap, 1);
 
     map->places = g_ptr_array_new_with_free_func(place_free);
     map->untrusted = g_ptr_array_new_with_free_func(g_free);
@@ -26,6 +26,7 @@ void bn_map_free(BnMap *map)
 {
     g_ptr_array_unref(map->places);
     g_ptr_array_unref(map->untrusted);
+    g_free(map->last);
     g_free(map);
 }
 
@@ -58,7 +59,8 @@ static char *walk(BnMap *map, const char *start, const char *path, int *links_le
         g_autofree char *target = NULL;
 
         at = g_canonicalize_filename(*name, dir);
-        if (bn_host_readlink(at, &target) < 0)
+        if (!**name || (map->last && bn_path_below(at, map->last)) ||
+            bn_host_readlink(at, &target) < 0)
             continue;
         g_autofree char *link = g_steal_pointer(&at);
         if (is_beneath_any(map->untrusted, link) || --*links_left < 0)
@@ -72,14 +74,19 @@ static char *walk(BnMap *map, const char *start, const char *path, int *links_le
 char *bn_map_resolve(BnMap *map, const char *path)
 {
     int links_left = BN_MAX_LINKS;
+    char *canonical = walk(map, "/", path, &links_left);
 
-    return walk(map, "/", path, &links_left);
+    g_free(map->last);
+    map->last = g_strdup(canonical);
+    return canonical;
 }
 
 char *bn_map_resolve_trusted(const BnMap *map, const char *path)
 {
     g_autoptr(GPtrArray) links = g_ptr_array_new_with_free_func(place_free);
-    g_autofree char *canonical = bn_map_resolve(&(BnMap){links, map->untrusted}, path);
+    int links_left = BN_MAX_LINKS;
+    g_autofree char *canonical =
+        walk(&(BnMap){links, map->untrusted, NULL}, "/", path, &links_left);
 
     if (!canonical || is_beneath_any(map->untrusted, canonical))
         return NULL;

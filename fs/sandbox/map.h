@@ -47,6 +47,7 @@ struct BnPlace {
 typedef struct {
     GPtrArray *places;    /* BnPlace; once settled, parents first */
     GPtrArray *untrusted; /* directories that a sandbox may have planted links in */
+    char *last; /* the path that was resolved last, on the way to which there is no link */
 } BnMap;
 
 BnMap *bn_map_new(void);
