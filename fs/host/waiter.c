@@ -12,7 +12,7 @@ enum {
     /* No address is lower. */
     MAX_DESCRIPTOR = 1 << 16,
     /* A thread that has sent its request may not have gone to sleep yet. */
-    PATIENCE = G_TIME_SPAN_SECOND,
+    PATIENCE = 5 * G_TIME_SPAN_SECOND,
     PAUSE = 50,
 };
 
