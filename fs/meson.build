@@ -174,6 +174,7 @@ fs_sources = files(
   'sandbox/network.c',
   'sandbox/plan.c',
   'sandbox/planner.c',
+  'sandbox/planted.c',
   'sandbox/pnpm.c',
   'sandbox/redact.c',
   'sandbox/remedy.c',

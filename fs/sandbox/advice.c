@@ -35,12 +35,32 @@ static char *top_above(const BnWorkspace *workspace)
     return g_strcmp0(top, workspace->path) != 0 ? g_steal_pointer(&top) : NULL;
 }
 
+/* The home's daemon sets aside what is in a mount point's way, and that may be a tool's settings.
+ */
+static void warn_of_displacing(const BnAdviser *adviser)
+{
+    for (guint i = 0; i < adviser->map->places->len; i++) {
+        const BnPlace *place = adviser->map->places->pdata[i];
+        BnStat stat;
+
+        if (place->kind != BN_PLACE_LINK || !bn_place_is_private(place->cover))
+            continue;
+        g_autofree char *stored = bn_home_stored_path(place->cover, place->path);
+        if (bn_root_stat(adviser->home, stored, &stat) == 0 && !S_ISLNK(stat.st.st_mode) &&
+            stat.st.st_size > 0)
+            bn_say("the private home's own %s gives way to the host's, and is kept beside it as "
+                   "%s.displaced-N",
+                   place->path, bn_path_name(place->path));
+    }
+}
+
 void bn_advise_at_start(const BnAdviser *adviser, const char *program)
 {
     const BnSettings *settings = adviser->settings;
     const char *workspace = adviser->workspace->path;
     const char *name = bn_path_name(program);
 
+    warn_of_displacing(adviser);
     if (settings->quiet)
         return;
     g_autoptr(BnRepoNeeds) needs = bn_repo_needs_find(adviser->workspace->root);

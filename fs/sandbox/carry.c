@@ -4,6 +4,7 @@
 #include "fs/base/path.h"
 #include "fs/host/host.h"
 #include "fs/policy/value.h"
+#include "fs/sandbox/planted.h"
 #include "fs/sandbox/redact.h"
 
 enum {
@@ -43,7 +44,7 @@ static bool merge(JsonObject *from, JsonObject *to)
     bool changed = false;
 
     for (const GList *name = names; name; name = name->next) {
-        JsonNode *value = bn_redact_json(json_object_get_member(from, name->data));
+        JsonNode *value = json_object_dup_member(from, name->data);
         JsonNode *old = json_object_get_member(to, name->data);
 
         changed |= !old || !json_node_equal(old, value);
@@ -62,7 +63,10 @@ static bool carry(BnRoot *home, const char *file, char *const *members, const ch
     g_autoptr(JsonNode) from = parse_object(result, hosts);
     if (!from || !name || *name != '.')
         return false;
-    JsonObject *wanted = descend(from, members, workspace);
+    g_autoptr(JsonNode) part =
+        json_node_init_object(json_node_alloc(), descend(from, members, workspace));
+    g_autoptr(JsonNode) left = bn_redact_json(part);
+    JsonObject *wanted = json_node_get_object(left);
     if (json_object_get_size(wanted) == 0)
         return true;
 
@@ -83,6 +87,8 @@ void bn_carry_into(BnRoot *home, const BnWorkspace *workspace, const BnSettings 
         g_auto(GStrv) words = g_strsplit(entry, " ", -1);
         g_autofree char *file = bn_value_path(words[0], "/", NULL);
 
+        if (file && !bn_planted_check(settings, file))
+            continue;
         if (!file || !carry(home, file, words + 1, workspace->path))
             bn_say("`carry = %s` is left undone: the file must lie under a dot-name of the home, "
                    "and hold a JSON object both there and in the private home",

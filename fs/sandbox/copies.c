@@ -3,8 +3,9 @@
 #include "fs/base/path.h"
 #include "fs/host/host.h"
 #include "fs/policy/value.h"
+#include "fs/repo/tracked.h"
 #include "fs/sandbox/homes.h"
-#include "fs/sandbox/secrets.h"
+#include "fs/sandbox/planted.h"
 
 /* No option puts anything of the host's here. */
 #define COPIES_DIR "/dev/.copies"
@@ -41,6 +42,17 @@ static bool copy_from_workspace(const BnSandboxPlan *plan, const char *path)
     return size == 0 || strlen(text) == size;
 }
 
+/* A checkout that changed only the copy would leave the host's files behind its index. */
+static bool is_tracked(BnRoot *workspace, const char *dir)
+{
+    g_autoptr(BnStore) store = bn_direct_store_new(workspace);
+    BnTracked *tracked = bn_tracked_new(store);
+    bool has = bn_tracked_has(tracked, dir, NULL);
+
+    bn_tracked_free(tracked);
+    return has;
+}
+
 /* It is copied whole or not at all. A draft needs no copy: it takes the writes. */
 static void copy_directory(const BnSandboxPlan *plan, const char *dir)
 {
@@ -50,7 +62,8 @@ static void copy_directory(const BnSandboxPlan *plan, const char *dir)
     guint before = plan->map->places->len;
 
     if (settings->draft || settings->throwaway || settings->read_only ||
-        bn_root_list(plan->workspace->root, dir, &entries) < 0)
+        bn_root_list(plan->workspace->root, dir, &entries) < 0 ||
+        is_tracked(plan->workspace->root, dir))
         return;
     bool copied = entries->len > 0 && entries->len <= MAX_FILES;
     bn_map_add(plan->map, BN_PLACE_SCRATCH, whole)->lies_over = true;
@@ -70,8 +83,8 @@ static void copy_settings(const BnSandboxPlan *plan, const char *path)
     g_autoptr(GBytes) content = NULL;
     g_autofree char *left = NULL;
 
-    if (!real || bn_secrets_take_out(plan->settings, real, path, &left) < 0 ||
-        bn_host_read(real, MAX_SIZE, &content) < 0)
+    if (!real || !bn_planted_check(plan->settings, path) ||
+        bn_plan_take_out(plan, real, path, &left) < 0 || bn_host_read(real, MAX_SIZE, &content) < 0)
         return;
     g_autofree char *dir = bn_map_resolve(plan->map, parent);
     if (!dir)

@@ -5,20 +5,13 @@
 #include "fs/host/host.h"
 #include "fs/sandbox/environment.h"
 #include "fs/sandbox/homes.h"
+#include "fs/sandbox/planted.h"
 #include "fs/sandbox/secrets.h"
 
 enum {
     /* Each is a mount, and all must fit in the request to the home's daemon. */
     MOST_PLACES = 250,
 };
-
-static bool lies_in_a_workspace(const char *path)
-{
-    g_autofree char *parent = bn_path_parent(path);
-
-    return !g_str_equal(parent, "/") &&
-           (bn_workspace_is_known(parent) || lies_in_a_workspace(parent));
-}
 
 /* The host's /tmp and runtime directory are full of sockets. */
 static bool holds_scratch(const BnMap *map, const char *path)
@@ -37,12 +30,12 @@ static char *vet(const BnSandboxPlan *plan, const char *path)
 {
     g_autoptr(BnMap) way = bn_map_new();
     g_autofree char *real = *path == '/' ? bn_map_resolve(way, path) : NULL;
+    g_autofree char *planted =
+        real && way->places->len > 0 ? bn_planted_link(plan->settings, path) : NULL;
 
-    for (guint i = 0; i < way->places->len; i++)
-        if (lies_in_a_workspace(((BnPlace *)way->places->pdata[i])->path))
-            return NULL;
-    if (!real || bn_path_below(real, plan->workspace->path) || bn_path_below("/dev", real) ||
-        holds_scratch(plan->map, real) || bn_secrets_listed(plan->settings, real))
+    if (!real || planted || bn_path_below(real, plan->workspace->path) ||
+        bn_path_below("/dev", real) || holds_scratch(plan->map, real) ||
+        bn_secrets_listed(plan->settings, real))
         return NULL;
     return g_steal_pointer(&real);
 }
@@ -182,8 +175,9 @@ static void add_dotfiles(const BnSandboxPlan *plan, const char *path)
     for (guint i = 0; entries && i < entries->len && has_room(plan, dir); i++) {
         const char *name = ((BnEntry *)entries->pdata[i])->name;
         g_autofree char *child = bn_path_join(dir, name);
+        g_autofree char *real = *name != '.' ? vet(plan, child) : NULL;
 
-        if (*name != '.')
+        if (real)
             bn_plan_add_named(plan, child);
     }
 }

@@ -9,6 +9,7 @@
 #include "fs/sandbox/homes.h"
 #include "fs/sandbox/implied.h"
 #include "fs/sandbox/keyagents.h"
+#include "fs/sandbox/planted.h"
 #include "fs/sandbox/pnpm.h"
 
 static void add_toolchain(const BnSandboxPlan *plan, const char *path)
@@ -131,7 +132,8 @@ static void add_pnpm(const BnSandboxPlan *plan)
     /* The usual store is the list's to show or not. */
     if (pnpm.elsewhere)
         add_cache(plan, pnpm.store);
-    add_text(plan, pnpm.rc_path, pnpm.rc);
+    if (bn_planted_check(plan->settings, pnpm.rc_path))
+        add_text(plan, pnpm.rc_path, pnpm.rc);
 }
 
 /* Whether the command may read the NAME.toml beside `id_path`, a repository's NAME-id. */

@@ -3,6 +3,7 @@
 #include "fs/base/error.h"
 #include "fs/base/path.h"
 #include "fs/host/host.h"
+#include "fs/sandbox/planted.h"
 #include "fs/sandbox/secrets.h"
 
 BnPlace *bn_plan_add_resolved(const BnSandboxPlan *plan, BnPlaceKind kind, const char *path)
@@ -33,13 +34,32 @@ void bn_plan_withdraw(const BnSandboxPlan *plan, BnPlace *place)
 
 BnPlace *bn_plan_add_personal(const BnSandboxPlan *plan, BnPlaceKind kind, const char *path)
 {
+    guint before = plan->map->places->len;
     BnPlace *place = bn_plan_add_present(plan, kind, path);
+    bool has_links = plan->map->places->len > before + 1;
+    bool shows_host = kind == BN_PLACE_READ_ONLY || kind == BN_PLACE_CACHE;
 
+    if (place && has_links && shows_host && !bn_planted_check(plan->settings, path)) {
+        g_ptr_array_set_size(plan->map->places, (gint)before);
+        return NULL;
+    }
     if (place && plan->home && bn_path_below(place->path, plan->home)) {
         bn_plan_withdraw(plan, place);
         return NULL;
     }
     return place;
+}
+
+int bn_plan_take_out(const BnSandboxPlan *plan, const char *real, const char *path, char **text)
+{
+    int result = bn_secrets_take_out(plan->settings, real, path, text);
+
+    if (result == -EBADMSG &&
+        !g_ptr_array_find_with_equal_func(plan->settings->expose, path, g_str_equal, NULL))
+        bn_say("%s is not shown: it is no valid %s, so its credentials cannot be taken out. Mend "
+               "it, or show it whole with --expose.",
+               path, strstr(bn_path_name(path), ".json") ? "JSON of at most 1 MiB" : "UTF-8");
+    return result;
 }
 
 BnPlace *bn_plan_add_settings(const BnSandboxPlan *plan, const char *path)
@@ -48,12 +68,7 @@ BnPlace *bn_plan_add_settings(const BnSandboxPlan *plan, const char *path)
 
     if (!place || !place->is_file)
         return place;
-    int result = bn_secrets_take_out(plan->settings, place->path, path, &place->text);
-    if (result == -EBADMSG &&
-        !g_ptr_array_find_with_equal_func(plan->settings->expose, path, g_str_equal, NULL))
-        bn_say("%s is not shown: it is no valid JSON, so its credentials cannot be taken out. Mend "
-               "it, or show it whole with --expose.",
-               path);
+    int result = bn_plan_take_out(plan, place->path, path, &place->text);
     if (result < 0) {
         bn_plan_withdraw(plan, place);
         return NULL;

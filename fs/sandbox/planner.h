@@ -19,10 +19,13 @@ typedef struct {
 BnPlace *bn_plan_add_resolved(const BnSandboxPlan *plan, BnPlaceKind kind, const char *path);
 /* The same, if the host has something there. */
 BnPlace *bn_plan_add_present(const BnSandboxPlan *plan, BnPlaceKind kind, const char *path);
-/* The same for a per-user path, which a link or a variable must not turn into the whole home. */
+/* The same for a per-user path, unless it is the whole home or leads through a planted link. */
 BnPlace *bn_plan_add_personal(const BnSandboxPlan *plan, BnPlaceKind kind, const char *path);
 /* The same, read-only, and a file less its credentials. */
 BnPlace *bn_plan_add_settings(const BnSandboxPlan *plan, const char *path);
+
+/* bn_secrets_take_out() of the file that `path` leads to. The user is told if it cannot be read. */
+int bn_plan_take_out(const BnSandboxPlan *plan, const char *real, const char *path, char **text);
 
 /* What the user asked for by name, which must be there. */
 bool bn_plan_add_chosen(const BnSandboxPlan *plan, BnPlaceKind kind, const char *path,

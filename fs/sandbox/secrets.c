@@ -33,14 +33,20 @@ int bn_secrets_take_out(const BnSettings *settings, const char *path, const char
 
     if (bn_host_stat(path, false, &st) < 0 || !S_ISREG(st.st_mode))
         return -EINVAL;
+    bool is_json = g_str_has_suffix(name, ".json") || g_str_has_suffix(name, ".jsonc");
     if (st.st_size > MAX_CONFIG_SIZE || bn_host_read(path, MAX_CONFIG_SIZE, &content) < 0)
-        return 0;
+        return is_json ? -EBADMSG : 0;
     const char *whole = g_bytes_get_data(content, &size);
-    if (size == 0 || strlen(whole) != size)
+    if (size == 0)
         return 0;
-    if (g_str_has_suffix(name, ".json") || g_str_has_suffix(name, ".jsonc"))
+    /* Programs and key stores are binary. UTF-16 is text that we cannot read. */
+    if (strlen(whole) != size)
+        return is_json || g_str_has_prefix(whole, "\xff\xfe") || g_str_has_prefix(whole, "\xfe\xff")
+                   ? -EBADMSG
+                   : 0;
+    if (is_json)
         return take_out_of_json(whole, text);
-    *text = bn_redact(whole);
+    *text = g_str_has_suffix(name, ".md") ? bn_redact_prose(whole) : bn_redact(whole);
     if (settings->hosts && strstr(whole, "proxy")) {
         g_autoptr(GRegex) line = g_regex_new(PROXY_LINE, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
         g_autofree char *left = *text;

@@ -6,7 +6,7 @@
 /*
  * Sets *text to a config file less its credentials, if it has any. Behind an allow-list the user's
  * own proxy goes too, as it would come before ours. -EINVAL if it is no regular file, and -EBADMSG
- * if its `name` promises JSON that it does not hold.
+ * if it is UTF-16, or its `name` promises JSON that cannot be read from it.
  */
 int bn_secrets_take_out(const BnSettings *settings, const char *path, const char *name,
                         char **text);

@@ -25,6 +25,16 @@ def test_a_pattern_that_spells_out_its_way_takes_back_part_of_a_directory(worksp
     shutil.rmtree(view / ".claude")
 
 
+def test_no_link_leads_the_hosts_agent_astray_from_where_it_makes_worktrees(mount):
+    view = mount()
+    populate(view.path, {".claude": None, ".gemini": None})
+    for name in (".claude/worktrees", ".claude/.cc-writes", ".gemini/worktrees"):
+        with fails(errno.EACCES):
+            os.symlink("../.git", view / name)
+        (view / name).mkdir()
+    os.symlink("../.git", view / "elsewhere")
+
+
 def test_the_whole_directory_can_still_be_lifted_or_protected(scene, mount):
     for lifted in ("protect-untracked = !/.claude", "protect-untracked -= /.claude"):
         scene.config.write_text(lifted)

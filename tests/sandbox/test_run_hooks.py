@@ -66,6 +66,13 @@ def test_a_copied_directory_is_under_the_rules(scene, workspace):
     inside(scene, "! touch .husky/_/other", "--protect", "other")
 
 
+def test_a_directory_that_is_tracked_is_not_copied(scene):
+    scene.sh("mkdir -p .husky/_; echo a > .husky/_/h; git add .; git commit -qm a\n"
+             "echo b > .husky/_/h; git commit -qam b")
+    inside(scene, "git checkout -q @~")
+    assert scene.sh("cat .husky/_/h; git status -s").stdout == "a\n"
+
+
 def test_husky_that_the_host_never_set_up_says_so(scene, workspace):
     options = use_tools(scene, "husky", "node")
     populate(workspace, {".husky/pre-commit": REJECT})
@@ -133,7 +140,7 @@ def test_a_commit_is_signed_through_the_gpg_agent_on_request(scene):
 def test_a_commit_is_signed_through_the_ssh_agent_on_request(scene, key):
     scene.env["SSH_AUTH_SOCK"] = str(scene.runtime / "agent")
     scene.start(need("ssh-agent"), "-D", "-a", scene.runtime / "agent", stdout=subprocess.DEVNULL)
-    wait_until((scene.runtime / "agent").exists)
+    wait_until(lambda: scene.run("ssh-add", "-l", status=None).returncode == 1, "the agent")
     scene.sh(f"""mkdir ~/.ssh; ssh-keygen -q -t ed25519 -N '' -f ~/.ssh/id; ssh-add -q ~/.ssh/id
         echo "test@example.invalid $(cat ~/.ssh/id.pub)" > ~/signers
         git config --global gpg.format ssh; git config --global commit.gpgsign true

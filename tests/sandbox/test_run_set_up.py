@@ -149,6 +149,76 @@ def test_carried_members_join_the_private_file_and_follow_no_link(scene, canary)
         assert "is left undone" in inside(scene, ":", "--profile", "claude").stderr
 
 
+def test_a_carried_member_may_itself_be_the_secret(scene):
+    populate(scene.home, {".tool.json": '{"env": {"A_TOKEN": "canary", "B": "kept"}}'})
+    scene.config.write_text("carry = ~/.tool.json env")
+    assert json.loads(inside(scene, "cat ~/.tool.json").stdout) == {"env": {"B": "kept"}}
+
+
+@pytest.mark.parametrize("name, profile, target", [
+    (".claude/skills", "claude", "private"), (".npmrc", "claude", "private/notes"),
+    (".cache/yarn", "claude", "private"), (".config/pnpm/rc", "claude", "private/notes"),
+    (".claude.json", "claude", "private/notes"), (".codex/config.toml", "codex", "private/notes"),
+    (".claude/CLAUDE.md", "claude", "dotfiles/.env")])
+def test_a_sandbox_in_the_users_dotfiles_cannot_redirect_them(scene, name, profile, target):
+    secret = '{"mcpServers": {"canary": {}}}'
+    populate(scene.home, {"private/notes": secret, "dotfiles/.env": secret,
+                          name: Link(scene.home / "dotfiles/item")})
+    script = f"grep -Rhs canary ~/{name} ~/{target} || :"
+    (scene.home / "dotfiles/item").symlink_to(scene.home / target)
+    assert "canary" in inside(scene, script, "--profile", profile, "--home", "control").stdout
+
+    inside(scene, f"rm item; ln -s ~/{target} item", "-C", scene.home / "dotfiles")
+    result = inside(scene, script, "--profile", profile)
+    assert result.stdout == "" and "dotfiles/item, which a sandbox could have made" in result.stderr
+
+
+def test_links_within_the_users_dotfiles_are_followed_and_others_on_request(scene):
+    populate(scene.home, {"dotfiles/AGENTS.md": "mine ", "dotfiles/CLAUDE.md": Link("AGENTS.md"),
+                          "dotfiles/skills": Link("../skills"), "skills/s": "too",
+                          ".claude/CLAUDE.md": Link("../dotfiles/CLAUDE.md"),
+                          ".claude/skills": Link("../dotfiles/skills")})
+    inside(scene, ":", "-C", scene.home / "dotfiles")
+    result = inside(scene, "cat ~/.claude/CLAUDE.md ~/.claude/skills/s", "--profile", "claude",
+                    "--expose", scene.home / ".claude/skills")
+    assert (result.stdout, result.stderr) == ("mine too", "")
+
+
+def test_a_link_among_skills_shows_no_credential(scene):
+    populate(scene.home, {".netrc": "login canary", "plain": "plain",
+                          ".codex/skills/a": Link("../../.netrc"),
+                          ".codex/skills/b": Link("../../plain")})
+    assert inside(scene, "cat ~/.codex/skills/*", "--profile", "codex").stdout == "plain"
+
+
+def test_instructions_lose_a_secret_but_no_line(scene):
+    populate(scene.home,
+             {".claude/CLAUDE.md": "Never commit API_KEY=canary, or password= lines.\n"})
+    assert inside(scene, "cat ~/.claude/CLAUDE.md", "--profile", "claude").stdout == (
+        "Never commit API_KEY=REDACTED or password= lines.\n")
+
+
+@pytest.mark.parametrize("name, content", [
+    (".npmrc", "_authToken=canary".encode("utf-16")),
+    (".claude/settings.json", b'{"token": "canary"}' + b" " * 2**20),
+    (".codex/config.toml", 'token = "canary"'.encode("utf-16"))], ids=["npm", "large", "copy"])
+def test_a_file_that_cannot_be_searched_for_credentials_is_not_shown(scene, name, content):
+    (populate(scene.home, {name: ""}) / name).write_bytes(content)
+    profile = "codex" if "codex" in name else "claude"
+    said = inside(scene, f"test ! -e ~/{name}", "--profile", profile).stderr
+    assert f"{name} is not shown" in said
+    inside(scene, f"test -s ~/{name}", "--profile", profile, "--expose", scene.home / name)
+
+
+def test_a_private_file_that_gives_way_to_the_hosts_is_kept_and_named(scene):
+    codex = ("--profile", "codex")
+    inside(scene, "mkdir ~/.codex; echo private > ~/.codex/config.toml", *codex)
+    populate(scene.home, {".codex/config.toml": "host\n"})
+    first, second = (inside(scene, "cat ~/.codex/config.toml*", *codex) for _ in range(2))
+    assert first.stdout == second.stdout == "host\nprivate\n"
+    assert "config.toml.displaced-" in first.stderr and second.stderr == ""
+
+
 def test_a_link_into_what_is_exposed_writable_can_be_read(scene, workspace):
     data = populate(scene.home / "data", {"file": "x"})
     populate(workspace, {"data": Link(data)})
