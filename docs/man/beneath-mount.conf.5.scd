@@ -213,6 +213,21 @@ Patterns
 *pin* = no
 	Whether a new draft is pinned.
 
+# [history]
+
+*record* = no
+	Whether *run* and *mount* keep a history of the workspace itself. The agents'
+	profiles say yes.
+
+*history-size* = 2G
+	How much each history may hold. With 0 a draft keeps none.
+
+*history-days* = 30
+	For how long it is kept; 0 for no limit.
+
+*checkpoint-pause* = 1000
+	After how many milliseconds without a change a checkpoint is made; 0 for never.
+
 # [export]
 
 *from* = _DIR_

@@ -22,7 +22,8 @@ else; *run* stops that too, and holds against a hostile program's file access.
 Network services stay reachable unless *--allow-host* or *--no-network* is given.
 
 Writes go straight to the workspace, or with *--draft* to a _draft_: a named
-copy-on-write layer, which is reviewed and then applied or discarded.
+copy-on-write layer, which is reviewed and then applied or discarded. A draft has a
+_history_ of numbered _checkpoints_, and with *--record* so has the workspace.
 
 # VERBS
 
@@ -34,7 +35,7 @@ Runs _COMMAND_ in a sandbox in which the view stands at the workspace's own path
 System directories and toolchains are read-only; _/tmp_ and the home directory's
 dot-names are private. On a terminal, with no _COMMAND_, it starts your shell. When
 it ends, it names what was refused, and what was looked for that only the host has.
-Takes the options for rules, views and drafts, and:
+Takes the options for rules, views, drafts and history, and:
 
 *--top*
 	Take the top of the git or jj checkout for the workspace. The command still
@@ -94,7 +95,7 @@ Takes the options for rules, views and drafts, and:
 
 Returns when the view is usable, and prints its path. With no _MOUNTPOINT_ the view
 stands beneath a _guard_: unwritable directories that refuse writes through "..".
-Takes the options for rules, views and drafts, and:
+Takes the options for rules, views, drafts and history, and:
 
 *--guard*
 	Make _MOUNTPOINT_ a guard that holds the view.
@@ -179,7 +180,8 @@ fails.
 
 ## diff
 
-*beneath diff* [_OPTION_...] _DRAFT_ [_PATH_...]
+*beneath diff* [_OPTION_...] _DRAFT_ [_PATH_...]++
+*beneath diff* [_OPTION_...] [_DRAFT_] *--from* _N_ [*--to* _N_] [_PATH_...]
 
 Prints a draft's changes as a patch that *git apply* accepts. A summary follows, with
 the draft's commits, refs, stashes and jj changes.
@@ -198,6 +200,10 @@ the draft's commits, refs, stashes and jj changes.
 
 *--exit-code*
 	Exit with 1 if anything has changed.
+
+*--from* _N_, *--to* _N_
+	Show what changed between two checkpoints, or since the first. With no
+	_DRAFT_ they are those of the workspace's recorded runs.
 
 ## apply
 
@@ -256,6 +262,42 @@ the way is kept, unless *--force* is given. If one cannot be dropped, none is.
 
 Copies files into a draft as its baseline, by the options for drafts. A link or a
 special file in a seed aborts the whole import.
+
+## checkpoint
+
+*beneath checkpoint* [_OPTION_...] [_DRAFT_]
+
+Makes a checkpoint of a draft, or with no _DRAFT_ of the workspace's recorded runs,
+and prints its number. If nothing has changed, that is the latest one's.
+
+*-m*, *--message* _TEXT_
+	Say what it is, for *history*.
+
+## history
+
+*beneath history* [_OPTION_...] [_DRAFT_]
+
+Lists the checkpoints, with the commands that wrote and the paths that changed, and
+marks those that are no longer whole.
+
+*-v*, *--verbose*
+	List every path.
+
+*--clear*
+	Delete the history. With *--dry-run*, only say how much would go.
+
+## rewind
+
+*beneath rewind* [_OPTION_...] [_DRAFT_] *--to* _N_ [_PATH_...]
+
+Brings back content, names, modes, links and repositories as they were at checkpoint
+_N_, also under a running command. 0 is the start. A rewind is itself a checkpoint.
+The host's own edits stay; where it has changed the same file they are merged. If a
+path cannot be brought back, nothing is changed. Takes the options for rules, and
+*--dry-run* and *--verbose*, as *apply* does.
+
+*--partial*
+	Bring back what can be, and leave the rest.
 
 ## export
 
@@ -394,6 +436,21 @@ A _PATTERN_ is as in *gitignore*(5), from the workspace's root.
 *--seed-from* _DRAFT_[:_PATH_]
 	Seed from another draft; with no _PATH_, fork it.
 
+*--seed-at* _N_
+	Fork that draft as it was at checkpoint _N_.
+
+## History
+
+*--record*
+	Keep what is changed in the workspace itself, so that *rewind* can bring it
+	back. A draft needs no flag for that.
+
+*--history-size* _SIZE_, *--history-days* _N_
+	How much a history may hold, and for how long.
+
+*--checkpoint-pause* _MILLISECONDS_
+	How long a pause in writing makes a checkpoint.
+
 # EXIT STATUS
 
 0 when done, 1 when refused or failed, 2 for a wrong call.
@@ -421,7 +478,7 @@ _$XDG_CONFIG_HOME/beneath/mount.conf_
 	The user's settings.
 
 _$XDG_STATE_HOME/beneath_
-	Drafts, audit logs and private homes.
+	Drafts, histories, audit logs and private homes.
 
 _$XDG_RUNTIME_DIR/beneath_
 	Mounts that name no mount point, and control sockets. Without the variable it

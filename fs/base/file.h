@@ -89,6 +89,7 @@ typedef struct {
     gid_t gid;
     mode_t mode;
     struct timespec times[2];
+    const char *path; /* one that the file has now, for a store that records; NULL if it has none */
 } BnAlter;
 
 /* What a write or a chown leaves of a file's mode. */

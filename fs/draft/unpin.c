@@ -3,6 +3,7 @@
 #include "fs/base/path.h"
 #include "fs/draft/changes.h"
 #include "fs/draft/pinning.h"
+#include "fs/draft/recording.h"
 #include "fs/draft/renames.h"
 #include "fs/repo/files.h"
 #include "fs/repo/history/commits.h"
@@ -178,6 +179,8 @@ bool bn_draft_unpin(BnDraft *draft, GError **error)
 {
     const GPtrArray *layers = bn_draft_layers(draft);
 
+    if (!bn_history_break(bn_draft_dir(draft), "apply", error))
+        return false;
     for (guint i = 0; i < layers->len; i++) {
         const BnLayer *layer = layers->pdata[i];
 

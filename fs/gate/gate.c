@@ -179,7 +179,8 @@ static int do_read(BnGate *gate, BnAsk *ask, BnOp *op, BnAccess access)
 static int drop_privileges(BnGate *gate, const BnAsk *ask, BnOp *op)
 {
     mode_t mode = op->target->stat.st.st_mode & ALLPERMS;
-    const BnAlter plain = {BN_ALTER_MODE, .mode = bn_unprivileged_mode(mode)};
+    const BnAlter plain = {BN_ALTER_MODE, .mode = bn_unprivileged_mode(mode),
+                           .path = op->alter.path};
 
     if (plain.mode == mode || (gate->settings->allow_special && ask->uid == 0))
         return 0;
@@ -196,9 +197,7 @@ static int open_source(BnAsk *ask, BnOp *op)
                                 BN_ACCESS_READ);
     BnStat stat;
 
-    if (result == 0)
-        result = bn_handle_stat(op->source->file->handle, &stat);
-    if (result == 0)
+    if (result == 0 && (result = bn_handle_stat(op->source->file->handle, &stat)) == 0)
         op->alter.length =
             MIN(MIN(op->alter.length, LONGEST_COPY), MAX(stat.st.st_size - op->alter.from, 0));
     return result;
@@ -212,6 +211,7 @@ static int do_alter(BnGate *gate, BnAsk *ask, BnOp *op)
     BnAccess access = kinds & BN_ALTER_CONTENT ? BN_ACCESS_WRITE : BN_ACCESS_ALTER;
     int result = kinds == BN_ALTER_COPY ? open_source(ask, op) : 0;
 
+    op->alter.path = target->paths[0];
     if (result == 0 && gate->copies && target->paths[0] && !has_access(target, access) &&
         target->stat.st.st_size > QUICKLY_COPIED)
         result = prepare(gate, ask, 1, target->paths[0], &target->stat, !empties);
@@ -281,9 +281,7 @@ static int do_change(BnGate *gate, BnAsk *ask, BnOp *op)
                    (op->kind == BN_OP_LINK ? !op->target->stat.st.st_mode : !op->target->counted);
     int result = unfound ? bn_gate_find(gate, op->target, op->kind != BN_OP_LINK) : 0;
 
-    if (result == 0)
-        result = bn_judge(gate, ask, op);
-    if (result < 0)
+    if (result < 0 || (result = bn_judge(gate, ask, op)) < 0)
         return result;
     switch (op->kind) {
     case BN_OP_MAKE:

@@ -54,6 +54,8 @@ static int raise_wall(const GPtrArray *gates, const GPtrArray *readable, const B
             result = allow(rules, bn_tracked_git_dir(gate->tracked), LANDLOCK_ACCESS_FS_READ_FILE);
         if (result == 0 && gate->store->can & BN_STORE_CHANGES)
             result = allow(rules, gate->store->written, gate->read_only ? ACCESS_READ : all);
+        if (result == 0)
+            result = allow(rules, gate->store->history, all);
     }
     if (result < 0)
         return result;

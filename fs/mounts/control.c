@@ -8,6 +8,7 @@
 #include <sys/socket.h>
 
 #include "fs/base/error.h"
+#include "fs/base/path.h"
 #include "fs/host/parking.h"
 #include "fs/host/process.h"
 #include "fs/host/removal.h"
@@ -26,6 +27,7 @@ enum {
     WAIT_STOP,
     WAIT_LISTENER,
     WAIT_REMOVAL,
+    WAIT_PAUSE,
     WAIT_CLIENTS
 };
 
@@ -116,7 +118,7 @@ static bool is_holding(const Client *client)
 
 static bool needs_point(const Client *client)
 {
-    return client->stage == STAGE_BUILDING && client->needs_point;
+    return client->stage != STAGE_GONE && client->needs_point;
 }
 
 static int count_clients(const BnControl *control, bool (*counts)(const Client *client))
@@ -130,7 +132,8 @@ static int count_clients(const BnControl *control, bool (*counts)(const Client *
 
 static bool is_done(const BnControl *control)
 {
-    return count_clients(control, has_sandbox) + count_clients(control, is_holding) == 0 &&
+    return !control->setup.of_mount &&
+           count_clients(control, has_sandbox) + count_clients(control, is_holding) == 0 &&
            (!control->may_idle || g_get_monotonic_time() >= control->stay_until);
 }
 
@@ -213,14 +216,43 @@ static void on_status(BnControl *control, Client *client, bool stops)
     drop(control, client);
 }
 
+static void on_checkpoint(BnControl *control, Client *client, const char *cause)
+{
+    const BnSettings *settings = bn_view_setup(*control->setup.view)->settings;
+
+    if (settings->draft && !settings->read_only && !control->setup.recorder) {
+        refuse(control, client, "it keeps no history, as its --history-size is 0");
+        return;
+    }
+    /* After a failure the history has a gap, which whoever reads it is told of. */
+    if (control->setup.recorder)
+        bn_recorder_checkpoint(control->setup.recorder, cause);
+    bn_view_catch_up(*control->setup.view);
+    bn_packet_send(client->fd, &(BnPacket){.verb = BN_PACKET_DONE}, NULL);
+    drop(control, client);
+}
+
+static void on_visit(BnControl *control, Client *client)
+{
+    const char *at = bn_view_setup(*control->setup.view)->view_at;
+
+    client->stage = STAGE_HOLDING;
+    client->needs_point = control->parked.fds[0] < 0;
+    g_autofree char *view =
+        bn_path_join(client->needs_point ? control->setup.mount_point : "/", at + 1);
+    bn_packet_send(client->fd, &(BnPacket){BN_PACKET_WELCOME, {getpid()}, (char *[]){view, NULL}},
+                   control->parked.fds);
+}
+
 static void obey(BnControl *control, Client *client, const BnPacket *request, int *fd)
 {
     BnPacketVerb verb = request->verb;
 
-    if (verb == BN_PACKET_JOIN && client->stage == STAGE_NEW) {
+    if (verb == BN_PACKET_JOIN && client->stage == STAGE_NEW && !control->setup.of_mount) {
         on_join(control, client, request->words);
     } else if (verb == BN_PACKET_BUILT && client->stage == STAGE_BUILDING) {
         client->stage = STAGE_RUNNING;
+        client->needs_point = false;
         bn_roster_add(control->roster, client, request->numbers[0]);
         bn_packet_send(client->fd, &(BnPacket){.verb = BN_PACKET_DONE}, NULL);
     } else if (verb == BN_PACKET_LEAVE && has_sandbox(client)) {
@@ -228,9 +260,14 @@ static void obey(BnControl *control, Client *client, const BnPacket *request, in
     } else if (verb == BN_PACKET_HOLD && has_sandbox(client)) {
         drop(control, client);
         client->stage = STAGE_HOLDING;
+        client->needs_point = false;
         send_farewell(client, false);
     } else if ((verb == BN_PACKET_STATUS || verb == BN_PACKET_STOP) && client->stage == STAGE_NEW) {
         on_status(control, client, verb == BN_PACKET_STOP);
+    } else if (verb == BN_PACKET_CHECKPOINT && client->stage == STAGE_NEW) {
+        on_checkpoint(control, client, request->words[0]);
+    } else if (verb == BN_PACKET_VISIT && client->stage == STAGE_NEW) {
+        on_visit(control, client);
     } else {
         refuse(control, client, "that request is out of turn");
     }
@@ -346,16 +383,20 @@ static bool attend(BnControl *control, int timeout)
     guint count = control->clients->len;
     g_autofree struct pollfd *sources = g_new(struct pollfd, WAIT_CLIENTS + count);
     bool idle = count_clients(control, has_sandbox) == 0;
+    BnRecorder *recorder = control->setup.recorder;
 
     sources[WAIT_STOP] = (struct pollfd){control->stop_fd, POLLIN, 0};
     sources[WAIT_LISTENER] = (struct pollfd){control->setup.listener, POLLIN, 0};
     sources[WAIT_REMOVAL] = (struct pollfd){idle ? control->removal : -1, POLLIN, 0};
+    sources[WAIT_PAUSE] = (struct pollfd){recorder ? bn_recorder_timer(recorder) : -1, POLLIN, 0};
     for (guint i = 0; i < count; i++)
         sources[WAIT_CLIENTS + i] =
             (struct pollfd){((Client *)control->clients->pdata[i])->fd, POLLIN, 0};
     poll(sources, WAIT_CLIENTS + count, timeout);
     if (sources[WAIT_STOP].revents)
         return false;
+    if (sources[WAIT_PAUSE].revents)
+        bn_recorder_tick(recorder);
 
     for (guint i = 0; i < count; i++) {
         if (!sources[WAIT_CLIENTS + i].revents)
@@ -389,7 +430,8 @@ static void *run(void *data)
         if (was_running)
             send_farewell(client, true);
     }
-    kill(getpid(), SIGTERM);
+    if (!control->setup.of_mount)
+        kill(getpid(), SIGTERM);
     return NULL;
 }
 
@@ -407,12 +449,14 @@ BnControl *bn_control_new(const BnControlSetup *setup)
         .stop_fd = g_steal_fd(&stop_fd),
         .clients = g_ptr_array_new_with_free_func(client_free),
         .parked = BN_NOT_PARKED,
-        .park_at = g_get_monotonic_time() + PARK_AFTER,
+        .park_at = setup->of_mount ? 0 : g_get_monotonic_time() + PARK_AFTER,
         .attached = true,
         .may_idle = true,
         .held = -1,
         .removal = -1,
     };
+    if (setup->of_mount)
+        return control;
     add_client(control, setup->first);
     bn_audit_listen(setup->audit, on_record, control);
     return control;
@@ -422,7 +466,7 @@ int bn_control_start(BnControl *control)
 {
     bn_autofd int said = memfd_create("stderr", MFD_CLOEXEC);
 
-    if (said < 0 || dup2(said, STDERR_FILENO) < 0)
+    if (said < 0 || (!control->setup.of_mount && dup2(said, STDERR_FILENO) < 0))
         return bn_errno();
     int result = -pthread_create(&control->thread, NULL, run, control);
     control->started = result == 0;

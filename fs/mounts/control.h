@@ -8,7 +8,8 @@
 
 #include "fs/log/closing.h"
 #include "fs/mounts/roster.h"
-#include "fs/root/root.h"
+#include "fs/store/record/recorder.h"
+#include "fs/view/session/session.h"
 
 typedef struct BnControl BnControl;
 
@@ -31,7 +32,10 @@ typedef struct {
     const char *mount_point; /* which the mount soon leaves, once it is parked */
     const char *workspace;   /* an idle daemon ends if this goes; or NULL */
     BnId workspace_id;
-    BnAudit *audit; /* listened to, for as long as the control lives */
+    BnAudit *audit;       /* listened to, for as long as the control lives */
+    BnView *const *view;  /* set by the time that it starts */
+    BnRecorder *recorder; /* of the workspace's store; or NULL */
+    bool of_mount;        /* no run joins: there is no `first`, and it neither parks nor ends */
 } BnControlSetup;
 
 /* NULL, with errno, on failure. */

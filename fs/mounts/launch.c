@@ -10,6 +10,7 @@
 #include "fs/log/location.h"
 #include "fs/mounts/mounts.h"
 #include "fs/mounts/serve.h"
+#include "fs/mounts/sockets.h"
 
 /* The daemon tells its parent one of these, and after a failure the message. */
 #define MOUNTED "+"
@@ -25,6 +26,7 @@ typedef struct {
     char *mount_point;
     char *view_at; /* within the mount */
     char *view;
+    BnMountSocket socket;
     int record_fd;
     int report_fd; /* to the parent; -1 in the foreground, and once it has been told */
 } Mount;
@@ -32,6 +34,7 @@ typedef struct {
 static void mount_clear(Mount *mount)
 {
     /* Whoever waits for the record to be free may then want the draft. */
+    bn_mount_socket_clear(&mount->socket);
     bn_backing_clear(&mount->backing);
     bn_close(&mount->record_fd);
     bn_close(&mount->report_fd);
@@ -74,10 +77,29 @@ static void report_mounted(Mount *mount)
     bn_close(&mount->report_fd);
 }
 
+static BnControl *listen_for_history(Mount *mount, BnAudit *audit, BnView *const *view,
+                                     GError **error)
+{
+    static const BnControlOps none = {0};
+    const BnLaunch *launch = mount->launch;
+
+    if (!bn_mount_socket_listen(launch->workspace->path, launch->settings->draft, &mount->socket,
+                                error))
+        return NULL;
+    BnControl *control = bn_control_new(
+        &(BnControlSetup){&none, .listener = mount->socket.listener,
+                          .mount_point = mount->mount_point, .audit = audit, .view = view,
+                          .recorder = mount->backing.recording.recorder, .of_mount = true});
+    if (!control)
+        bn_fail_errno(error, bn_errno(), "cannot serve the control socket");
+    return control;
+}
+
 static bool serve(Mount *mount, GError **error)
 {
     const BnWorkspace *workspace = mount->launch->workspace;
     const BnSettings *settings = mount->launch->settings;
+    BnRecorder *recorder = mount->backing.recording.recorder;
     g_autoptr(BnAudit) audit = bn_workspace_audit(workspace, settings, error);
     if (!audit)
         return false;
@@ -96,25 +118,37 @@ static bool serve(Mount *mount, GError **error)
 
     bn_serve_reserve_descriptors();
     g_autoptr(BnGate) gate =
-        bn_workspace_gate(workspace, (BnGateSetup){.store = mount->backing.store,
+        bn_workspace_gate(workspace, (BnGateSetup){.store = bn_backing_served(&mount->backing),
                                                    .settings = settings,
                                                    .audit = audit,
                                                    .view_path = mount->view});
     g_autoptr(BnTree) tree = bn_tree_new();
     bn_tree_add_graft(tree, mount->view_at, gate, BN_GRAFT_WHOLE);
-    BnViewSetup setup = {
-        tree,           settings,          audit, mount->mount_point, workspace->path,
-        mount->view_at, .sandboxed = false};
+    BnViewSetup setup = {tree,
+                         settings,
+                         audit,
+                         mount->mount_point,
+                         workspace->path,
+                         mount->view_at,
+                         .witness = bn_serve_witness(recorder)};
+    g_autoptr(BnView) view = NULL;
+    g_autoptr(BnControl) control = NULL;
     bn_serve_hold_signals();
-    g_autoptr(BnView) view = bn_serve_mount(&setup, error);
-    if (!view)
+    if (((recorder || settings->draft) &&
+         !(control = listen_for_history(mount, audit, &view, error))) ||
+        !(view = bn_serve_mount(&setup, error)))
         return false;
 
     if (mount->report_fd >= 0)
         report_mounted(mount);
     else
         mount->launch->announce(mount->view);
-    return bn_serve(view, NULL, error);
+    if (recorder)
+        bn_recorder_begin_run(recorder);
+    bool served = bn_serve(view, control, error);
+    if (recorder)
+        bn_serve_end_run(recorder);
+    return served;
 }
 
 static bool serve_and_tidy(Mount *mount, GError **error)
@@ -154,7 +188,11 @@ static bool await_daemon(const Mount *mount, int report_fd, GError **error)
 
 bool bn_launch(const BnLaunch *launch, BnBacking backing, GError **error)
 {
-    g_auto(Mount) mount = {.launch = launch, .backing = backing, .record_fd = -1, .report_fd = -1};
+    g_auto(Mount) mount = {.launch = launch,
+                           .backing = backing,
+                           .socket.listener = -1,
+                           .record_fd = -1,
+                           .report_fd = -1};
     int ends[2];
 
     if (!place(&mount, error))

@@ -11,12 +11,20 @@ static const struct {
     int numbers;
     int words;
 } verbs[] = {
-    [BN_PACKET_JOIN] = {"join", 0, ANY},       [BN_PACKET_BUILT] = {"built", 1, 0},
-    [BN_PACKET_LEAVE] = {"leave", 1, 0},       [BN_PACKET_HOLD] = {"hold", 0, 0},
-    [BN_PACKET_STATUS] = {"status", 0, 0},     [BN_PACKET_STOP] = {"stop", 0, 0},
-    [BN_PACKET_MOUNTING] = {"mounting", 0, 1}, [BN_PACKET_WELCOME] = {"welcome", 1, 1},
-    [BN_PACKET_DONE] = {"done", 0, 0},         [BN_PACKET_FAREWELL] = {"farewell", 1, ANY},
-    [BN_PACKET_STATE] = {"state", 3, 0},       [BN_PACKET_REFUSED] = {"refused", 1, 1},
+    [BN_PACKET_JOIN] = {"join", 0, ANY},
+    [BN_PACKET_BUILT] = {"built", 1, 0},
+    [BN_PACKET_LEAVE] = {"leave", 1, 0},
+    [BN_PACKET_HOLD] = {"hold", 0, 0},
+    [BN_PACKET_STATUS] = {"status", 0, 0},
+    [BN_PACKET_STOP] = {"stop", 0, 0},
+    [BN_PACKET_CHECKPOINT] = {"checkpoint", 0, 1},
+    [BN_PACKET_VISIT] = {"visit", 0, 0},
+    [BN_PACKET_MOUNTING] = {"mounting", 0, 1},
+    [BN_PACKET_WELCOME] = {"welcome", 1, 1},
+    [BN_PACKET_DONE] = {"done", 0, 0},
+    [BN_PACKET_FAREWELL] = {"farewell", 1, ANY},
+    [BN_PACKET_STATE] = {"state", 3, 0},
+    [BN_PACKET_REFUSED] = {"refused", 1, 1},
 };
 
 void bn_packet_clear(BnPacket *packet)

@@ -8,6 +8,8 @@
  *   hold            farewell ENDS SAID CLOSING...  stay until this connection closes
  *   status          state PID RUNS SECONDS
  *   stop            state PID RUNS SECONDS  and with no runs it ends
+ *   checkpoint CAUSE  done      it has made one if it records, and has heard of the host's changes
+ *   visit           welcome PID VIEW  as for a join; it stays until this connection closes
  *
  * SAID is what the daemon wrote to its stderr during the run; CLOSING is as in fs/log/closing.h.
  * A farewell may bring a descriptor, which is as in fs/log/clues.h.
@@ -32,6 +34,8 @@ typedef enum {
     BN_PACKET_HOLD,
     BN_PACKET_STATUS,
     BN_PACKET_STOP,
+    BN_PACKET_CHECKPOINT,
+    BN_PACKET_VISIT,
 
     BN_PACKET_MOUNTING,
     BN_PACKET_WELCOME,

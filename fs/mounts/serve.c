@@ -69,6 +69,19 @@ static void write_back(const char *mount_point)
         syncfs(fd);
 }
 
+BnWitness bn_serve_witness(BnRecorder *recorder)
+{
+    return (BnWitness){recorder, bn_recorder_meets, bn_recorder_add_command};
+}
+
+void bn_serve_end_run(BnRecorder *recorder)
+{
+    bn_recorder_end_run(recorder);
+    g_autofree char *losses = bn_recorder_losses(recorder);
+    if (losses)
+        bn_say("a rewind will not be whole: %s", losses);
+}
+
 BnView *bn_serve_mount(const BnViewSetup *setup, GError **error)
 {
     g_autoptr(BnView) view = bn_view_new(setup, error);
@@ -128,6 +141,8 @@ bool bn_serve(BnView *view, BnControl *control, GError **error)
         detached = bn_mounts_detach(mount_point, true, signalled ? error : NULL);
     }
     bn_view_stop(view);
+    if (bn_view_setup(view)->witness.recorder)
+        bn_recorder_checkpoint(bn_view_setup(view)->witness.recorder, "end");
     if (result < 0)
         return bn_fail_errno(error, result, "cannot serve %s", mount_point);
     return detached;

@@ -4,6 +4,11 @@
 #include "fs/mounts/control.h"
 #include "fs/view/session/session.h"
 
+/* For a view whose workspace `recorder` records. That may be NULL. */
+BnWitness bn_serve_witness(BnRecorder *recorder);
+/* Makes the run's last checkpoint, and says on stderr what could not be kept. */
+void bn_serve_end_run(BnRecorder *recorder);
+
 /* Starts no thread, so the process may still fork. Whatever touches the mount waits for bn_serve().
  */
 BnView *bn_serve_mount(const BnViewSetup *setup, GError **error);
@@ -13,7 +18,7 @@ BnView *bn_serve_mount(const BnViewSetup *setup, GError **error);
  * signal it unmounts, if the mount is still attached. Sets the umask to 0 and raises the limit on
  * descriptors, so call it in a process that starts no command. If BENEATH_STATS names a file,
  * request counts, CPU time and peak memory are written there as JSON at the end and on SIGUSR1.
- * `control` is for a daemon that runs share, and else NULL.
+ * `control` is for a daemon that runs share or that records, and else NULL.
  */
 bool bn_serve(BnView *view, BnControl *control, GError **error);
 

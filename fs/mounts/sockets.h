@@ -35,3 +35,31 @@ GArray *bn_daemons_stop(const char *workspace);
 
 /* Ends the idle daemons of one draft, or for NULL those of none; but not the one named `spared`. */
 void bn_daemons_give_way(const char *workspace, const char *draft, const char *spared);
+
+/* The socket of a `mount`, which hears only the two requests below. */
+typedef struct {
+    BnRoot *dir;
+    char *name;
+    int listener; /* starts as -1 */
+} BnMountSocket;
+
+bool bn_mount_socket_listen(const char *workspace, const char *draft, BnMountSocket *out,
+                            GError **error);
+void bn_mount_socket_clear(BnMountSocket *socket);
+
+/* Has each daemon of one draft, or for NULL of none, make a checkpoint and catch up with the host.
+ */
+bool bn_daemons_checkpoint(const char *workspace, const char *draft, const char *cause,
+                           GError **error);
+
+typedef struct {
+    BnRoot *view; /* the workspace in the daemon's mount, which stays until this is cleared */
+    int clone;
+    int connection;
+} BnVisiting;
+
+#define BN_NOT_VISITING ((BnVisiting){NULL, -1, -1})
+
+/* Leaves *out as it is if no daemon has the draft. May fork. */
+bool bn_daemon_visit(const char *workspace, const char *draft, BnVisiting *out, GError **error);
+void bn_visiting_clear(BnVisiting *visit);

@@ -133,6 +133,18 @@ const BnKey bn_keys[] = {
      .help = "Read seeds from FILE"},
     {KEY("seed-from", NULL, SEEDS, TEXT, seed_from), .argument = "DRAFT[:PATH]",
      .help = "Seed from another draft"},
+    {KEY("seed-at", NULL, SEEDS, TEXT, seed_at), .argument = "N",
+     .help = "Fork that draft as it was at checkpoint N"},
+
+    {KEY("record", "history", MOUNT | RUN, SWITCH, record), .argument = NULL,
+     .help = "Keep what is changed, so that `rewind` can bring it back"},
+    {KEY("history-size", "history", MOUNT | RUN, SIZE, history_size), .argument = "SIZE",
+     .help = "How much a history may hold"},
+    {KEY("history-days", "history", MOUNT | RUN, NUMBER, history_days), .argument = "N",
+     .help = "For how many days a history is kept", .max = 10000},
+    {KEY("checkpoint-pause", "history", MOUNT | RUN, NUMBER, checkpoint_pause),
+     .argument = "MILLISECONDS", .help = "How long a pause in writing makes a checkpoint",
+     .max = 86400000},
 
     {KEY("from", "export", NO_FLAG, PATHS, export_dirs), .argument = "DIR",
      .help = "A directory to export from"},

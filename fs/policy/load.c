@@ -64,8 +64,8 @@ static bool fail_unknown(GError **error, const char *what, const char *typed,
 
 static bool check_section(const BnIniLine *line, GError **error)
 {
-    static const char *const sections[] = {"rules", "view",   "mount", "run",
-                                           "draft", "export", "check", NULL};
+    static const char *const sections[] = {"rules",   "view",   "mount", "run", "draft",
+                                           "history", "export", "check", NULL};
 
     if (strcmp(line->section, "profile") == 0)
         return bn_fail(error, "a profile needs a name: [profile NAME]");

@@ -98,6 +98,13 @@ typedef struct {
     GPtrArray *seeds; /* PATH[=DEST], exactly as typed */
     char *seed_config;
     char *seed_from;
+    char *seed_at;
+
+    /* Of history. */
+    bool record;               /* without a draft too */
+    uint64_t history_size;     /* bytes; 0 for no history at all */
+    unsigned history_days;     /* 0 for no limit */
+    unsigned checkpoint_pause; /* milliseconds; 0 for never */
 
     /* Of export. */
     GPtrArray *export_dirs;

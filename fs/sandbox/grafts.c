@@ -7,6 +7,7 @@
 #include "fs/gate/setup.h"
 #include "fs/host/host.h"
 #include "fs/log/location.h"
+#include "fs/mounts/serve.h"
 #include "fs/policy/glob.h"
 #include "fs/store/public.h"
 
@@ -67,7 +68,7 @@ static BnStore *own(const Builder *builder, BnStore *store)
 static BnStore *open_store(const Builder *builder, const BnPlace *place, GError **error)
 {
     if (place->kind == BN_PLACE_WORKSPACE)
-        return builder->grafts->backing.store;
+        return bn_backing_served(&builder->grafts->backing);
 
     BnPathLabel parts = bn_path_label(place->path);
     g_autofree char *label = g_strdup_printf("%.12s-%s", parts.hash, parts.name);
@@ -180,6 +181,8 @@ static bool admit(void *data, char *const *words, void **run, G_GNUC_UNUSED GErr
     if (grafts->used)
         bn_view_catch_up(grafts->view);
     grafts->used = true;
+    if (grafts->backing.recording.recorder)
+        bn_recorder_begin_run(grafts->backing.recording.recorder);
     return true;
 }
 
@@ -198,6 +201,8 @@ static bool conclude(void *data, void *run)
 
     for (guint i = 0; i < grafts->gates->len; i++)
         made_repository |= bn_gate_conclude(grafts->gates->pdata[i]);
+    if (grafts->backing.recording.recorder)
+        bn_serve_end_run(grafts->backing.recording.recorder);
     bn_audit_flush(grafts->audit);
     bn_view_catch_up(grafts->view);
     g_strfreev(run);

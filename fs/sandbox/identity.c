@@ -17,7 +17,9 @@ static const char *const not_of_the_view[] = {
     /* These count by the places that they make. */
     "top", "gpg-agent", "dotfiles", "tool-variables", "copies",
     /* These act once, before the draft is served. */
-    "pin", "empty", "seed", "seed-config", "seed-from", NULL};
+    "pin", "empty", "seed", "seed-config", "seed-from", "seed-at",
+    /* It counts below: a draft is recorded with or without it. */
+    "record", NULL};
 
 /* These choose the config files that the protection of repositories goes by. */
 static const char *const variables[] = {"HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL",
@@ -153,6 +155,7 @@ char *bn_identity_of_view(const BnWorkspace *workspace, const BnSettings *settin
     add_root(sum, workspace->root);
     add_text(sum, workspace->given);
     add_text(sum, settings->config_path);
+    add_number(sum, settings->record && !settings->draft);
     for (const BnKey *key = bn_keys; key->name; key++)
         if (!g_strv_contains(not_of_the_view, key->name))
             add_setting(sum, key, (const char *)settings + key->offset);

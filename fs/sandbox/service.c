@@ -33,6 +33,8 @@ static bool serve_at(Task *task, char *mount_point, GError **error)
 {
     task->view.mount_point = task->control.mount_point = task->info.mount_point = mount_point;
     task->control.audit = task->view.audit;
+    task->control.view = task->mounted;
+    task->view.witness = bn_serve_witness(task->control.recorder);
     task->info.sandbox = task->view.sandboxed = true;
 
     bn_autofd int record = bn_mounts_register(&task->info, error);
@@ -89,7 +91,8 @@ static bool serve_view(const BnService *service, const BnServiceSocket *socket, 
                  .audit = grafts->audit,
                  .workspace = workspace,
                  .view_at = workspace},
-        .control = {&bn_grafts_ops, grafts, .workspace = workspace, .workspace_id = root.id},
+        .control = {&bn_grafts_ops, grafts, .workspace = workspace, .workspace_id = root.id,
+                    .recorder = grafts->backing.recording.recorder},
         .mounted = &grafts->view,
     };
     return serve(&task, socket, error);

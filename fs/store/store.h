@@ -92,6 +92,7 @@ struct BnStore {
     BnRoot *shown;   /* the host's directory whose paths it has */
     BnRoot *kept;    /* a further directory that it reads content from, or NULL */
     BnRoot *written; /* with BN_STORE_CHANGES: the one directory that it writes beneath */
+    BnRoot *history; /* where it records its changes; or NULL */
 };
 
 /* The store that is the directory itself. Takes its own reference. */

@@ -35,6 +35,19 @@ static void await_room(BnView *view)
         pthread_rwlock_unlock(&view->names.lock);
 }
 
+/* Before the reply, after which the caller may be gone. */
+static void name_caller(const BnRequest *request)
+{
+    const BnWitness *witness = &request->view->setup.witness;
+    pid_t pid = request->ask.pid;
+
+    if (!witness->recorder || !pid || request->replays || !witness->meets(witness->recorder, pid))
+        return;
+    BnCaller caller = bn_inspector_ask(request->view->inspector, pid, false);
+    if (*caller.command)
+        witness->add_command(witness->recorder, caller.command);
+}
+
 bool bn_request_retries(BnRequest *request, int result)
 {
     bn_ask_unlock(&request->ask);
@@ -46,6 +59,8 @@ bool bn_request_retries(BnRequest *request, int result)
         request->ask.waited_for_room = true;
         return true;
     }
+    if (result >= 0 && request->changes)
+        name_caller(request);
     if (result != BN_AGAIN)
         bn_ask_finish(&request->ask);
     return result == BN_AGAIN;
@@ -125,6 +140,7 @@ static int find_dentry(BnRequest *request, fuse_ino_t dir, const char *name, boo
         return -ENAMETOOLONG;
     out->gate = out->dir->gate;
     out->name = name;
+    request->changes |= changes && out->gate == request->view->workspace_gate;
     if (changes || !bn_node_is_watched(out->dir))
         result = check_directory(request, out);
     out->epoch = out->dir->epoch;
@@ -201,6 +217,8 @@ int bn_operand_do(BnRequest *request, BnOperand *operand, BnOp *op)
     BnWatcher *watcher = request->view->watcher;
 
     op->target = &operand->target;
+    request->changes |=
+        op->kind == BN_OP_ALTER && operand->node->gate == request->view->workspace_gate;
     if (op->kind == BN_OP_ALTER)
         bn_events_alter(request->view->events, operand->node, false);
     int result = bn_gate_do(operand->node->gate, &request->ask, op);

@@ -8,6 +8,7 @@ typedef struct {
     BnAsk ask;
     unsigned attempts; /* before this one */
     bool replays;      /* it is the replay's, and must change nothing */
+    bool changes;      /* the workspace, if it succeeds */
     BnNode *held[4];
     size_t held_count;
 } BnRequest;

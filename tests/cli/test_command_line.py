@@ -9,7 +9,7 @@ import pytest
 from harness import BENEATH, mounts_beneath, populate
 
 VERBS = ("run mount unmount list stop log why allow doctor diff apply undo sync discard seed "
-         "export check").split()
+         "checkpoint history rewind export check").split()
 
 
 def test_version(beneath):

@@ -77,6 +77,12 @@ def test_the_rows_of_each_group_work(bench, group, subject, count):
     assert all(subject in result["subjects"] for result in results.values())
 
 
+def test_history_is_timed_beside_the_same_without(bench):
+    results = bench("history-rm-existing", "history-list", "history-checkpoint").results
+    assert [len(result["targets"]) for result in results.values()] == [2, 1, 1]
+    assert all(target["value"] for result in results.values() for target in result["targets"])
+
+
 def test_the_proxy_is_timed_beside_a_direct_transfer(bench):
     results = bench("network").results
     assert len(results) == 3

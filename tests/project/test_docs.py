@@ -16,7 +16,8 @@ import pytest
 from harness import BENEATH, REPO, Link, populate
 from harness.toolchains import use_tools
 
-PAGES = ["README.md", "docs/recipes.md", "docs/run.md", "docs/set-up.md", "docs/network.md"]
+PAGES = ["README.md", "docs/recipes.md", "docs/run.md", "docs/set-up.md", "docs/network.md",
+         "docs/history.md"]
 HOME_IN_DOCS = "/home/you"
 PROJECT = {
     "README.md": "# project\n",
@@ -47,7 +48,8 @@ def check_words(scene, text):
 @pytest.mark.parametrize("page", PAGES)
 def test_what_the_page_shows_works(scene, page):
     exposed = use_tools(scene, "jj")[1::2]
-    scene.config.write_text("[run]\n" + "".join(f"expose = {path}\n" for path in exposed))
+    scene.config.write_text("[history]\ncheckpoint-pause = 0\n[run]\n"
+                            + "".join(f"expose = {path}\n" for path in exposed))
     scene.env["PATH"] = f"{populate(scene.dir / 'bin', {'beneath': Link(BENEATH)})}:" \
                         f"{scene.env['PATH']}"
     scene.workspace = populate(scene.home / "project", PROJECT)

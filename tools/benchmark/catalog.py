@@ -7,7 +7,7 @@ from . import generate, network
 from .inputs import Input
 from .rows import Backing, Basis, Row, Target
 from .session import PYTHON
-from .subjects import BWRAP, NATIVE, PROXY, RULE_COUNT, WITH_RULES
+from .subjects import BWRAP, NATIVE, PROXY, RULE_COUNT, WITH_RULES, WITHOUT_HISTORY
 
 RUN = ("run", "draft")
 MOUNT = ("mount",)
@@ -49,6 +49,12 @@ if grep -q after edited/*; then exit 1; fi
 """
 TEN_AFTER = "for i in 0 1 2 3 4 5 6 7 8 9; do echo after; done"
 
+CHECKPOINTS = """
+mkdir ../view; @BENEATH@ mount --draft @DRAFT@ --checkpoint-pause 0 . ../view
+for i in $(seq {}); do echo $i > ../view/file$((i % 100)); @BENEATH@ checkpoint @DRAFT@; done
+@BENEATH@ unmount ../view
+"""
+
 
 def _python(script: str) -> str:
     return shlex.join([*PYTHON, "-c", script])
@@ -67,6 +73,7 @@ class Catalog:
             "main": main,
             "scale": self._growth() + self._rules(main) + self._load() + self._drafts(),
             "pins": self._pins(),
+            "history": self._history(main),
             "network": self._network(),
         }
 
@@ -183,6 +190,28 @@ class Catalog:
                 (Target(RUN, 0, Basis.FAILURES),), 1, fresh=True, backing=Backing.NEW,
                 subjects=RUN, copies=copies),
         ]
+
+    def _history(self, main: list[Row]) -> list[Row]:
+        recording = tuple(WITHOUT_HISTORY)
+        reading = ("git-status", "rg", "first-rg", "first-read")
+        writing = [row.name for row in self._writing()]
+        rows = [
+            replace(row, name=f"history-{row.name}", title=f"{row.title}, with history", rounds=9,
+                    subjects=(*WITHOUT_HISTORY.values(), *recording),
+                    targets=(Target(recording, 1.15 if row.name in writing else 1.03,
+                                    Basis.NO_HISTORY),))
+            for row in main if row.name in (*reading, *writing)]
+        count = self._count(10_000)
+        sizes = tuple(Input(generate.wide_repository, self._count(n)) for n in (20_000, 200_000))
+        return rows + [
+            Row("history-list", f"listing {count:,} checkpoints", (Input(generate.nothing, 0),),
+                "@BENEATH@ history @DRAFT@", (Target(("draft",), 1000, Basis.MS),), 7,
+                setup=CHECKPOINTS.format(count), backing=Backing.NEW, subjects=("draft",),
+                verify="@BENEATH@ history @DRAFT@ | grep -c ' file'", outside=f"echo {count}"),
+            Row("history-checkpoint", "a run that changes a file, and its checkpoint", sizes,
+                "@SANDBOX@ mkdir new", (Target(("draft",), SAME_GROWTH, Basis.SMALL),), 7,
+                verify="@BENEATH@ checkpoint @DRAFT@", outside="echo 1", fresh=True,
+                subjects=("draft",))]
 
     def _pins(self) -> list[Row]:
         first = Row("pin-first", "first `--pin`; natively `git worktree add`", self._repository,

@@ -65,7 +65,7 @@ def _parser() -> argparse.ArgumentParser:
         description="Times the same work on the bare filesystem, on beneath and on its peers.")
     add = parser.add_argument
     add("rows", nargs="*", metavar="ROW",
-        help="a row, a pattern, main (the default), scale, pins or network")
+        help="a row, a pattern, main (the default), scale, pins, history or network")
     add("-l", "--list", action="store_true", help="list the rows")
     add("-s", "--subjects", metavar="A,B", type=lambda text: text.split(","), default=[],
         help="of native, overlayfs, bindfs, fuse-overlayfs, run, draft, mount, mount-cached "

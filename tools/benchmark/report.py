@@ -128,7 +128,8 @@ def markdown(runs: list[Run], chart: str | None = None) -> str:
     if chart:
         parts.append(f"![The time of each kind of work over its native time]({chart})")
     for group, heading in (("main", "Times"), ("scale", "Times at scale"),
-                           ("pins", "Times of pinning"), ("network", "Times through the proxy")):
+                           ("pins", "Times of pinning"), ("history", "Times with history"),
+                           ("network", "Times through the proxy")):
         if chosen := [result for result in results if result["group"] == group]:
             parts += [f"### {heading}", "Median milliseconds (ratio to native, or to bare "
                       "bubblewrap for starting; spread).", _times(chosen)]

@@ -12,7 +12,7 @@ from typing import TypedDict
 from .host import BenchError, call
 from .rows import Basis, Row, Target
 from .runner import Cell
-from .subjects import BWRAP, NATIVE, WITH_RULES, Peer
+from .subjects import BWRAP, NATIVE, WITH_RULES, WITHOUT_HISTORY, Peer
 
 VERSION = 1
 
@@ -115,6 +115,10 @@ def _value(basis: Basis, subject: str, result: Result, smaller: Result,
             return over_best(result, peers)
         case Basis.NO_RULES:
             return over_best(result, [subject.removesuffix(WITH_RULES)])
+        case Basis.NO_HISTORY:
+            return over_best(result, [WITHOUT_HISTORY[subject]])
+        case Basis.MS:
+            return own["median"] * 1000
         case Basis.SMALL:
             return over_best(smaller, [subject])
         case Basis.SMALL_PER_FILE:

@@ -13,6 +13,8 @@ class Basis(Enum):
     BEST_PEER = "{}× the best FUSE peer"
     BWRAP = "{}× bare bubblewrap"
     NO_RULES = "{}× without rules"
+    NO_HISTORY = "{}× without history"
+    MS = "{} ms"
     SMALL = "{}× the smaller input"
     SMALL_PER_FILE = "{}× the smaller input, per file"
     BYTES_PER_FILE = "{} bytes a known file"

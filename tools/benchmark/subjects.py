@@ -19,6 +19,8 @@ NATIVE = "native"
 BWRAP = "bwrap"
 PROXY = "proxy"
 WITH_RULES = "+rules"
+# Each subject with a history, and the same without.
+WITHOUT_HISTORY = {"recorded": "run", "draft": "bare-draft"}
 RULE_COUNT = 1000
 FORBIDDEN_NAME = "forbidden-by-the-last-rule"
 
@@ -168,6 +170,8 @@ def beneath_subjects(program: Path, options: tuple[str, ...], suffix: str = "") 
     return [
         Beneath("run" + suffix, program, "run", options),
         Beneath("draft" + suffix, program, "run", options, draft=True),
+        Beneath("recorded" + suffix, program, "run", ("--record", *options)),
+        Beneath("bare-draft" + suffix, program, "run", ("--history-size=0", *options), draft=True),
         Beneath(PROXY + suffix, program, "run", (f"--allow-host={network.HOST}", *options)),
         Beneath("mount" + suffix, program, "mount", options),
         Beneath("mount-cached" + suffix, program, "mount", ("--opens", "cached", *options)),

@@ -48,6 +48,7 @@ int bn_cli_report(const GError *error);
 /* Each is defined in the file of its name. */
 extern const BnVerb bn_verb_allow;
 extern const BnVerb bn_verb_sync;
+extern const BnVerb bn_verb_checkpoint, bn_verb_history, bn_verb_rewind;
 extern const BnVerb bn_verb_apply, bn_verb_check, bn_verb_diff, bn_verb_discard, bn_verb_doctor,
     bn_verb_export, bn_verb_list, bn_verb_log, bn_verb_mount, bn_verb_run, bn_verb_seed,
     bn_verb_stop, bn_verb_undo, bn_verb_unmount, bn_verb_why;

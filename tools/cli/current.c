@@ -2,6 +2,7 @@
 
 #include "fs/base/path.h"
 #include "fs/draft/drafts.h"
+#include "fs/draft/recording.h"
 #include "fs/host/host.h"
 #include "fs/log/location.h"
 #include "fs/mounts/mounts.h"
@@ -58,6 +59,21 @@ char *bn_cli_draft_workspace(const char *name)
         (!*name || bn_draft_name_check(name, NULL)) && bn_host_resolve(".", &here) == 0
             ? find_above(here, has_drafts, name)
             : NULL;
+
+    return workspace ? g_strdup(workspace->path) : NULL;
+}
+
+static bool has_history(const BnWorkspace *workspace, G_GNUC_UNUSED const char *unused)
+{
+    g_autofree char *log = bn_workspace_state_path(workspace, BN_HISTORY "/" BN_LOG_FILE);
+    struct stat st;
+
+    return bn_host_stat(log, true, &st) == 0;
+}
+
+char *bn_cli_recorded_workspace(const char *here)
+{
+    g_autoptr(BnWorkspace) workspace = find_above(here, has_history, NULL);
 
     return workspace ? g_strdup(workspace->path) : NULL;
 }

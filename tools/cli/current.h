@@ -15,5 +15,8 @@ BnWorkspace *bn_cli_current_workspace(const char *named, GError **error);
  */
 char *bn_cli_draft_workspace(const char *name);
 
+/* The path of the nearest one at or above the canonical `here` that has recorded runs; or NULL. */
+char *bn_cli_recorded_workspace(const char *here);
+
 /* The absolute `path`, with a view at its start replaced by that view's workspace. */
 char *bn_cli_unview(const char *path);

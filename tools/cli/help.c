@@ -32,7 +32,7 @@ void bn_help_overview(FILE *out)
                           "Mount a view of a workspace that nothing can be written out of.\n");
     append_heading(text, out, "\nVerbs:");
     for (size_t i = 0; bn_verbs[i]; i++)
-        g_string_append_printf(text, "\n  %-9s %s", bn_verbs[i]->name, bn_verbs[i]->summary);
+        g_string_append_printf(text, "\n  %-10s  %s", bn_verbs[i]->name, bn_verbs[i]->summary);
     g_string_append_c(text, '\n');
     append_examples(text, out, "cd project && beneath run -- bash");
     g_string_append(text,

@@ -5,12 +5,13 @@
 #include "fs/base/text.h"
 
 const BnVerb *const bn_verbs[] = {
-    &bn_verb_run,    &bn_verb_mount,   &bn_verb_unmount,
-    &bn_verb_list,   &bn_verb_stop,    &bn_verb_log,
-    &bn_verb_why,    &bn_verb_allow,   &bn_verb_doctor,
-    &bn_verb_diff,   &bn_verb_apply,   &bn_verb_undo,
-    &bn_verb_sync,   &bn_verb_discard, &bn_verb_seed,
-    &bn_verb_export, &bn_verb_check,   NULL,
+    &bn_verb_run,        &bn_verb_mount,   &bn_verb_unmount,
+    &bn_verb_list,       &bn_verb_stop,    &bn_verb_log,
+    &bn_verb_why,        &bn_verb_allow,   &bn_verb_doctor,
+    &bn_verb_diff,       &bn_verb_apply,   &bn_verb_undo,
+    &bn_verb_sync,       &bn_verb_discard, &bn_verb_seed,
+    &bn_verb_checkpoint, &bn_verb_history, &bn_verb_rewind,
+    &bn_verb_export,     &bn_verb_check,   NULL,
 };
 
 const BnVerb *bn_verb_find(const char *name, GError **error)

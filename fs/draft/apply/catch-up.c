@@ -4,6 +4,7 @@
 #include "fs/draft/apply/settle.h"
 #include "fs/draft/apply/turn.h"
 #include "fs/draft/pinning.h"
+#include "fs/draft/recording.h"
 
 static bool check_paths(const BnApplySetup *setup, GError **error)
 {
@@ -36,6 +37,8 @@ BnPlan *bn_draft_catch_up(const BnApplySetup *setup, const BnPlan *plan, GError 
 {
     g_autoptr(GHashTable) merged = g_hash_table_new(g_str_hash, g_str_equal);
 
+    if (!bn_history_break(bn_draft_dir(setup->draft), "apply", error))
+        return NULL;
     for (guint i = 0; i < plan->merges->len; i++) {
         const BnMerge *merge = plan->merges->pdata[i];
 

@@ -2,6 +2,7 @@
 
 #include "fs/base/error.h"
 #include "fs/draft/note.h"
+#include "fs/draft/recording.h"
 
 static bool stays(const BnItem *item)
 {
@@ -49,6 +50,8 @@ bool bn_draft_settle(const BnDraft *draft, const BnPlan *plan, bool applied,
 {
     const GPtrArray *layers = bn_draft_layers(draft);
 
+    if (!applied && !bn_history_break(bn_draft_dir(draft), "apply", error))
+        return false;
     for (guint i = 0; i < layers->len; i++) {
         if (!settle_layer(layers->pdata[i], plan, applied, progress, error))
             return false;

@@ -40,8 +40,9 @@ static BnPatchSide read_side(BnStore *store, const char *path, const BnStat *sta
 
     if (result < 0 && !comparison->unread)
         comparison->unread =
-            g_strdup(result == -EFBIG ? "larger than " G_STRINGIFY(CONTENT_LIMIT_MIB) " MiB"
-                                      : g_strerror(-result));
+            g_strdup(result == -ENODATA ? "not kept in the history"
+                     : result == -EFBIG ? "larger than " G_STRINGIFY(CONTENT_LIMIT_MIB) " MiB"
+                                        : g_strerror(-result));
     return side;
 }
 
@@ -88,8 +89,7 @@ bool bn_review_compare(const BnReview *review, const BnReviewItem *item,
                        : NULL;
     mode_t old_mode = base ? (mode_t)g_ascii_strtoull(from->base, NULL, 8) : from->old.st.st_mode;
     BnPatchSide old = base ? (BnPatchSide){from->path, bn_patch_mode(old_mode), g_bytes_ref(base)}
-                           : read_side(bn_overlay_baseline(review->store), from->path, &from->old,
-                                       BN_ACCESS_READ, out);
+                           : read_side(review->before, from->path, &from->old, BN_ACCESS_READ, out);
     BnPatchSide new = read_side(review->store, to->path, &to->new, BN_ACCESS_READ | insist, out);
     g_autoptr(GBytes) before = old.content;
     g_autoptr(GBytes) after = new.content;

@@ -47,7 +47,7 @@ void bn_review_free(BnReview *review)
     g_ptr_array_unref(review->sums);
     g_ptr_array_unref(review->items);
     g_ptr_array_unref(review->histories);
-    bn_plan_free(review->plan);
+    g_clear_pointer(&review->plan, bn_plan_free);
     g_free(review);
 }
 
@@ -172,6 +172,9 @@ static bool select_path(Builder *builder, const char *typed, GError **error)
     }
     if (found || store->ops->stat(store, path, &stat) == 0)
         return true;
+    if (builder->setup->sides)
+        return bn_fail(error, "neither checkpoint has %s; paths start at %s", typed,
+                       workspace->path);
     return bn_fail(error, "neither the workspace nor draft %s has %s; paths start at %s",
                    bn_draft_name(builder->setup->draft), typed, workspace->path);
 }
@@ -194,7 +197,7 @@ static size_t repository_length(const char *path)
 static void fold_entries(Builder *builder)
 {
     BnStore *store = builder->review->store;
-    g_autoptr(BnIgnores) before = bn_ignores_new(bn_overlay_baseline(store));
+    g_autoptr(BnIgnores) before = bn_ignores_new(builder->review->before);
     g_autoptr(BnIgnores) after = bn_ignores_new(store);
     g_autoptr(GHashTable) ignored = g_hash_table_new(g_str_hash, g_str_equal);
     GPtrArray *entries = builder->review->items;
@@ -215,7 +218,8 @@ static void fold_entries(Builder *builder)
             g_hash_table_add(ignored, item->path);
     }
 
-    bn_keep_untracked(builder->setup->draft, ignored);
+    bn_keep_untracked(builder->setup->workspace->path, builder->setup->draft,
+                      builder->review->before, store, ignored);
     for (guint i = 0; i < entries->len; i++) {
         Entry *entry = entries->pdata[i];
 
@@ -301,22 +305,26 @@ static void place_entries(Builder *builder)
 
 BnReview *bn_review_new(const BnReviewSetup *setup, GError **error)
 {
-    BnPlan *plan = bn_plan_new(setup->workspace, setup->settings, setup->draft, NULL, error);
+    const BnReviewSides *sides = setup->sides;
+    BnPlan *plan = sides
+                       ? sides->plan
+                       : bn_plan_new(setup->workspace, setup->settings, setup->draft, NULL, error);
     if (!plan)
         return NULL;
 
     g_autoptr(GHashTable) by_path = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(BnReview) review = g_new(BnReview, 1);
     Builder builder = {setup, review, by_path};
-    bool pinned = bn_draft_has_snapshot(setup->draft);
+    bool pinned = !sides && bn_draft_has_snapshot(setup->draft);
 
     *review = (BnReview){
         .shown = g_ptr_array_new(),
         .sums = g_ptr_array_new_with_free_func(sum_free),
-        .histories = setup->path_count == 0 ? bn_review_histories(plan) : g_ptr_array_new(),
-        .store = bn_draft_store(setup->draft),
+        .histories =
+            setup->path_count == 0 && !sides ? bn_review_histories(plan) : g_ptr_array_new(),
+        .store = sides ? sides->after : bn_draft_store(setup->draft),
         .items = g_ptr_array_new_with_free_func(entry_free),
-        .plan = plan,
+        .plan = sides ? NULL : plan,
     };
     for (guint i = 0; i < plan->items->len; i++) {
         const BnItem *item = plan->items->pdata[i];
@@ -326,6 +334,7 @@ BnReview *bn_review_new(const BnReviewSetup *setup, GError **error)
     }
     if (pinned && !add_pinned_files(&builder, error))
         return NULL;
+    review->before = sides ? sides->before : bn_overlay_baseline(review->store);
     for (size_t i = 0; i < setup->path_count; i++) {
         if (!select_path(&builder, setup->paths[i], error))
             return NULL;

@@ -45,15 +45,24 @@ typedef struct {
     GPtrArray *histories; /* BnReviewHistory; none if paths were named */
 
     /* Private. */
+    BnStore *before;
     BnStore *store;
     GPtrArray *items;
     BnPlan *plan;
 } BnReview;
 
+/* Two trees, and what differs between them. */
+typedef struct {
+    BnStore *before;
+    BnStore *after;
+    BnPlan *plan;
+} BnReviewSides;
+
 typedef struct {
     const BnWorkspace *workspace;
     const BnSettings *settings;
-    BnDraft *draft; /* outlives the review */
+    BnDraft *draft;             /* outlives the review; may be NULL if there are sides */
+    const BnReviewSides *sides; /* likewise; NULL for the draft over its baseline */
     /* As typed; none for all. A path that would be summed up is shown if named. */
     const char *const *paths;
     size_t path_count;

@@ -90,7 +90,7 @@ static void sift_by_outside_git(Sieve *sieve, const GPtrArray *layers, const cha
     g_autoptr(BnStore) host = bn_outside_store(git_dir);
 
     sift_by_git(sieve, host, "");
-    for (guint i = 1; i < layers->len; i++) {
+    for (guint i = 1; layers && i < layers->len; i++) {
         const BnLayer *layer = layers->pdata[i];
         const char *within = bn_path_below(bn_root_path(layer->host), git_dir);
 
@@ -138,14 +138,13 @@ static GHashTable *dirs_above(GHashTable *paths)
     return dirs;
 }
 
-void bn_keep_untracked(const BnDraft *draft, GHashTable *paths)
+void bn_keep_untracked(const char *root, const BnDraft *draft, BnStore *before, BnStore *after,
+                       GHashTable *paths)
 {
     if (g_hash_table_size(paths) == 0)
         return;
 
-    const GPtrArray *layers = bn_draft_layers(draft);
-    const BnLayer *own = layers->pdata[0];
-    const char *root = bn_root_path(own->host);
+    const GPtrArray *layers = draft ? bn_draft_layers(draft) : NULL;
     bool points_outside = sift_by_surroundings(paths, layers, root);
     g_autoptr(GHashTable) dirs = dirs_above(paths);
     GHashTableIter each;
@@ -155,10 +154,10 @@ void bn_keep_untracked(const BnDraft *draft, GHashTable *paths)
         Sieve sieve = {paths, dir, ""};
         bool known_outside = points_outside && !*sieve.dir;
 
-        sift_by_dot_jj(&sieve, bn_overlay_baseline(own->store));
-        sift_by_dot_jj(&sieve, own->store);
-        sift_by_dot_git(&sieve, bn_overlay_baseline(own->store), root, known_outside);
-        if (!keeps_index(own->store, dir))
-            sift_by_dot_git(&sieve, own->store, root, known_outside);
+        sift_by_dot_jj(&sieve, before);
+        sift_by_dot_jj(&sieve, after);
+        sift_by_dot_git(&sieve, before, root, known_outside);
+        if (!(after->can & BN_STORE_COPIES) || !keeps_index(after, dir))
+            sift_by_dot_git(&sieve, after, root, known_outside);
     }
 }

@@ -5,6 +5,7 @@
 
 /*
  * Takes out of `paths`, a table keyed by paths of the view, each that a repository in or around
- * the workspace tracks on either side of the draft, and each of which that cannot be told.
+ * the workspace tracks on either side, and each of which that cannot be told. `draft` may be NULL.
  */
-void bn_keep_untracked(const BnDraft *draft, GHashTable *paths);
+void bn_keep_untracked(const char *root, const BnDraft *draft, BnStore *before, BnStore *after,
+                       GHashTable *paths);

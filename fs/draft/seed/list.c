@@ -169,5 +169,5 @@ const char *bn_seeds_fork_of(const BnSettings *settings)
 bool bn_seeds_asked(const BnSettings *settings)
 {
     return settings->seeds->len > 0 || settings->seed_config || settings->seed_from ||
-           settings->empty;
+           settings->seed_at || settings->empty;
 }

@@ -9,6 +9,7 @@
 
 void bn_backing_clear(BnBacking *backing)
 {
+    bn_recording_clear(&backing->recording);
     if (backing->draft)
         bn_draft_free(backing->draft);
     else
@@ -18,7 +19,21 @@ void bn_backing_clear(BnBacking *backing)
 
 static BnBacking backing_of(BnDraft *draft)
 {
-    return (BnBacking){draft ? bn_draft_store(draft) : NULL, draft};
+    return (BnBacking){draft ? bn_draft_store(draft) : NULL, .draft = draft};
+}
+
+/* Takes over `backing`. */
+static BnBacking with_history(BnBacking backing, const BnWorkspace *workspace,
+                              const BnSettings *settings, GError **error)
+{
+    BnRoot *draft = backing.draft ? bn_draft_dir(backing.draft) : NULL;
+
+    if (!backing.store || settings->throwaway || settings->read_only ||
+        !(draft || settings->record))
+        return backing;
+    if (!bn_recording_prepare(workspace, settings, draft, backing.store, &backing.recording, error))
+        bn_backing_clear(&backing);
+    return backing;
 }
 
 static bool check_call(const BnSettings *settings, GError **error)
@@ -44,7 +59,8 @@ BnBacking bn_draft_prepare(const BnWorkspace *workspace, const BnSettings *setti
 
     bn_drafts_sweep(workspace);
     if (!settings->draft && !settings->throwaway)
-        return (BnBacking){.store = bn_direct_store_new(workspace->root)};
+        return with_history((BnBacking){.store = bn_direct_store_new(workspace->root)}, workspace,
+                            settings, error);
 
     g_autofree char *name =
         settings->draft ? g_strdup(settings->draft)
@@ -61,7 +77,7 @@ BnBacking bn_draft_prepare(const BnWorkspace *workspace, const BnSettings *setti
         g_clear_pointer(&draft, bn_draft_free);
     if (draft && settings->throwaway)
         bn_draft_doom(draft);
-    return backing_of(draft);
+    return with_history(backing_of(draft), workspace, settings, error);
 }
 
 BnBacking bn_draft_prepare_to_read(const BnWorkspace *workspace, const char *name, GError **error)

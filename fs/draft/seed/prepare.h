@@ -2,11 +2,19 @@
 #pragma once
 
 #include "fs/draft/draft.h"
+#include "fs/draft/recording.h"
 
 typedef struct {
-    BnStore *store; /* NULL after a failure */
-    BnDraft *draft; /* which the store belongs to; NULL for the direct store */
+    BnStore *store;        /* NULL after a failure */
+    BnDraft *draft;        /* which the store belongs to; NULL for the direct store */
+    BnRecording recording; /* of `store`; all NULL if it has no history */
 } BnBacking;
+
+/* The store that a view is to change. */
+static inline BnStore *bn_backing_served(const BnBacking *backing)
+{
+    return backing->recording.store ? backing->recording.store : backing->store;
+}
 
 void bn_backing_clear(BnBacking *backing);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(BnBacking, bn_backing_clear)

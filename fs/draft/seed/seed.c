@@ -4,6 +4,8 @@
 
 #include "fs/base/error.h"
 #include "fs/base/path.h"
+#include "fs/draft/history/fork.h"
+#include "fs/draft/history/timeline.h"
 #include "fs/draft/pinning.h"
 #include "fs/draft/seed/list.h"
 #include "fs/draft/seed/staging.h"
@@ -136,12 +138,16 @@ static bool import(BnDraft *draft, const BnWorkspace *workspace, const BnSetting
     return true;
 }
 
-static bool fork_draft(const BnWorkspace *workspace, const char *from, const char *name,
-                       GError **error)
+static bool fork_draft(const BnWorkspace *workspace, const BnSettings *settings, const char *from,
+                       const char *name, GError **error)
 {
+    uint64_t at;
     g_autoptr(BnDraft) original = bn_draft_open(workspace, from, BN_DRAFT_READ, 0, error);
     g_autoptr(BnMeter) meter = bn_meter_start("Copying the draft");
 
+    if (original && settings->seed_at)
+        return bn_checkpoint_parse("--seed-at", settings->seed_at, &at, error) &&
+               bn_draft_fork_at(workspace, settings, original, at, name, error);
     return original && bn_draft_fork(workspace, original, name, error);
 }
 
@@ -159,6 +165,10 @@ BnDraft *bn_draft_open_seeded(const BnWorkspace *workspace, const char *name,
     GError *cause = NULL;
 
     *outcome = (BnSeedOutcome){0};
+    if (settings->seed_at && !original) {
+        bn_fail_usage(error, "--seed-at goes with a fork: --seed-from DRAFT, with no path");
+        return NULL;
+    }
     if (original && settings->empty) {
         bn_fail_usage(error,
                       "a fork has beneath it what %s has, so it cannot be --empty. To copy the "
@@ -171,7 +181,7 @@ BnDraft *bn_draft_open_seeded(const BnWorkspace *workspace, const char *name,
         return NULL;
 
     g_autoptr(GPtrArray) seeds = bn_seeds_parse(workspace, settings, &cause);
-    if (!seeds || (original && !fork_draft(workspace, original, name, &cause)))
+    if (!seeds || (original && !fork_draft(workspace, settings, original, name, &cause)))
         return refuse(outcome, cause, error);
 
     BnDraftFlags flags = BN_DRAFT_WRITE | BN_DRAFT_SERVE | (original ? 0 : BN_DRAFT_CREATE) |

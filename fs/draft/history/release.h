@@ -1,0 +1,8 @@
+/* After a rewind of a draft that is not mounted: letting the host show again where it did then. */
+#pragma once
+
+#include "fs/draft/history/plan.h"
+#include "fs/store/record/recorder.h"
+
+/* `recorder` is the overlay's, and keeps the copies that go; or NULL. */
+void bn_rewind_release(const BnRewindPlan *plan, BnStore *overlay, BnRecorder *recorder);
