@@ -66,3 +66,16 @@ def test_it_counts_against_the_quota_while_it_is_open(mount):
         give_name(fd, view / "kept")
     with fails(errno.ENOSPC):
         (view / "more").write_bytes(bytes(700_000))
+
+
+@pytest.mark.parametrize("options, draft", [(["--record"], []), (["--draft", "d"], ["d"])])
+def test_a_rewind_takes_its_name_away_and_gives_it_back(beneath, mount, options, draft):
+    view = mount(*options)
+    with opened(view.path, NAMELESS) as fd:
+        os.write(fd, b"whole")
+        give_name(fd, view / "named")
+    number = beneath("checkpoint", *draft).stdout.strip()
+    beneath("rewind", *draft, "--to", "0")
+    assert contents(view) == {}
+    beneath("rewind", *draft, "--to", number)
+    assert contents(view) == {"named": b"whole"}

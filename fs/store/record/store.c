@@ -150,13 +150,25 @@ static int recording_make(BnStore *store, const char *path, const BnMake *what, 
     BnFile *file = NULL;
     BnStat made;
 
-    bn_recorder_begin(recorder_of(store), &touched, 1);
+    if (!what->nameless)
+        bn_recorder_begin(recorder_of(store), &touched, 1);
     int result = lower_of(store)->ops->make(lower_of(store), path, what, &made, out ? &file : NULL);
     /* Whatever took the name first is somebody else's. */
-    bn_recorder_end(recorder_of(store), &touched, 1, result == 0 ? &made : &(BnStat){0});
+    if (!what->nameless)
+        bn_recorder_end(recorder_of(store), &touched, 1, result == 0 ? &made : &(BnStat){0});
     if (result == 0 && stat)
         *stat = made;
     return out ? wrap(store, result, file, out) : result;
+}
+
+static int recording_name(BnFile *file, const char *path)
+{
+    BnTouched touched = {.path = path};
+
+    bn_recorder_begin(recorder_of(file->store), &touched, 1);
+    int result = lower_of(file->store)->ops->name(lower_file(file), path);
+    bn_recorder_end(recorder_of(file->store), &touched, 1, NULL);
+    return result;
 }
 
 static int recording_link(BnStore *store, const char *from, const char *to)
@@ -226,6 +238,7 @@ BnStore *bn_recording_store_new(BnRecorder *recorder)
         .alter = recording_alter,
         .sync = recording_sync,
         .make = recording_make,
+        .name = recording_name,
         .link = recording_link,
         .rename = recording_rename,
         .remove = recording_remove,
