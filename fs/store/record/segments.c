@@ -165,23 +165,43 @@ bool bn_segments_gave_way(BnSegments *segments)
     return gave_way;
 }
 
+/* The work itself needs the disk more, so a history takes half of what would be free without it. */
+static uint64_t bytes_allowed(const BnSegments *segments, uint64_t free_bytes)
+{
+    uint64_t limit = segments->limits.bytes;
+    uint64_t used;
+
+    if (limit == BN_NO_LIMITS.bytes || free_bytes / 2 >= limit)
+        return limit;
+    g_array_unref(survey(segments->dir, limit / BN_LOG_SHARE, &used));
+    return MIN(limit, (used + free_bytes) / 2);
+}
+
+static int count_free(BnRoot *dir, uint64_t *bytes)
+{
+    struct statvfs disk;
+    int result = bn_root_statfs(dir, &disk);
+
+    *bytes = result < 0 ? 0 : (uint64_t)disk.f_bavail * disk.f_frsize;
+    return result;
+}
+
 static int make_room(BnSegments *segments, BnSegmentKind kind, uint64_t size)
 {
     BnHistoryLimits limits = segments->limits;
     Segment *ignored = &segments->open[BN_SEGMENT_PINNED | BN_SEGMENT_IGNORED];
-    struct statvfs disk;
-    int result = bn_root_statfs(segments->dir, &disk);
+    uint64_t free_bytes;
+    int result = count_free(segments->dir, &free_bytes);
 
     if (result < 0 || size > limits.bytes)
         return result < 0 ? result : -EDQUOT;
-    /* The work itself needs the disk more. */
-    uint64_t spare = (uint64_t)disk.f_bavail * disk.f_frsize / 2;
-    if (size > spare)
+    uint64_t allowed = bytes_allowed(segments, free_bytes);
+    if (size > allowed)
         return -ENOSPC;
     /* Small segments go a little at a time, and no dropped one is written on. */
     bn_handle_close(&segments->open[0].file);
     bn_handle_close(&segments->open[BN_SEGMENT_IGNORED].file);
-    limits.bytes -= size;
+    limits.bytes = allowed - size;
     uint64_t used = trim(segments->dir, limits, true);
     if (used > limits.bytes && kind == BN_SEGMENT_PINNED && ignored->file.fd >= 0) {
         bn_handle_close(&ignored->file);
@@ -190,9 +210,12 @@ static int make_room(BnSegments *segments, BnSegmentKind kind, uint64_t size)
     if (used > limits.bytes && !(kind & BN_SEGMENT_IGNORED))
         used = trim(segments->dir, limits, false);
     if (used > limits.bytes)
-        return -EDQUOT;
+        return allowed < segments->limits.bytes ? -ENOSPC : -EDQUOT;
+    /* Holes and reflinks give back less than their size. */
+    if (count_free(segments->dir, &free_bytes) < 0 || size > free_bytes / 2)
+        return -ENOSPC;
     segments->credit =
-        size + MIN(MIN(limits.bytes - used, segments->limits.bytes / SURVEYS), (spare - size) / 2);
+        size + MIN(MIN(limits.bytes - used, allowed / SURVEYS), (free_bytes / 2 - size) / 2);
     return 0;
 }
 
