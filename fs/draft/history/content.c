@@ -95,7 +95,7 @@ static int pour_file(const BnVersion *version, BnTakeContent take, void *data)
     if (result == 0)
         result = pour_range(file->handle, 0, version->state.size, take, data);
     if (result == 0)
-        result = store->ops->stat_file(file, &stat);
+        result = file->store->ops->stat_file(file, &stat);
     if (result < 0)
         return result == -ENODATA ? -ESTALE : result;
     BnState now = bn_state_of(&stat);
