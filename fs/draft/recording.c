@@ -122,8 +122,9 @@ bool bn_history_adopt(BnRoot *draft, BnStore *overlay, GError **error)
     g_auto(BnOrigin) root = {0};
     BnStat stat;
 
-    return bn_root_stat(draft, BN_HISTORY "/" BN_LOG_FILE, &stat) == 0 ||
-           bn_overlay_origin(overlay, "", &root) < 0 || root.names->len == 0 ||
+    /* In this order, since a daemon that records begins the log before its first change. */
+    return bn_overlay_origin(overlay, "", &root) < 0 || root.names->len == 0 ||
+           bn_root_stat(draft, BN_HISTORY "/" BN_LOG_FILE, &stat) == 0 ||
            bn_history_break(draft, "begun", error);
 }
 

@@ -13,6 +13,16 @@ static const GOptionEntry options[] = {
     G_OPTION_ENTRY_NULL,
 };
 
+/* A fork, or a draft that was written without a history, has changes that need a number. */
+static bool adopt(BnStory *story, GError **error)
+{
+    BnStat stat;
+
+    return !story->name || bn_root_stat(story->dir, BN_LOG_FILE, &stat) == 0 ||
+           (bn_story_look(story, BN_DRAFT_READ, error) &&
+            bn_history_adopt(bn_draft_dir(story->draft), story->present, error));
+}
+
 static int run(const BnCall *call)
 {
     g_autoptr(GError) error = NULL;
@@ -20,7 +30,8 @@ static int run(const BnCall *call)
     uint64_t number = 0;
 
     if (!bn_story_open(call, false, &story, &error) ||
-        !bn_daemons_checkpoint(story.workspace->path, story.name, "request", &error))
+        !bn_daemons_checkpoint(story.workspace->path, story.name, "request", &error) ||
+        !adopt(&story, &error))
         return bn_cli_report(error);
     bn_log_tidy(story.dir, BN_NO_LIMITS);
     if (!bn_history_label(story.dir, given.message, &number, &error))

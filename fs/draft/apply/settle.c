@@ -50,7 +50,7 @@ bool bn_draft_settle(const BnDraft *draft, const BnPlan *plan, bool applied,
 {
     const GPtrArray *layers = bn_draft_layers(draft);
 
-    if (!applied && !bn_history_break(bn_draft_dir(draft), "apply", error))
+    if (!applied && plan->items->len > 0 && !bn_history_break(bn_draft_dir(draft), "apply", error))
         return false;
     for (guint i = 0; i < layers->len; i++) {
         if (!settle_layer(layers->pdata[i], plan, applied, progress, error))
