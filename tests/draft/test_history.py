@@ -9,6 +9,7 @@ import pytest
 from drafting import Draft, make_repository
 from harness import BENEATH, Link, contents, populate, wait_until
 from harness.faults import fill_disk, small_disk
+from harness.files import opened
 from rewinding import BOTH, Story
 
 pytestmark = pytest.mark.mount_suite
@@ -191,6 +192,34 @@ def test_nor_does_making_very_many_changes(scene, workspace):
     assert story.sh("seq 600 | xargs touch; rm precious", "--history-size", "40K").stderr == ""
     story.rewind(0)
     assert contents(workspace) == before
+
+
+def test_nor_does_writing_files_that_have_no_name_yet(scene, workspace):
+    populate(workspace, {"precious": os.urandom(300_000)})
+    story = Story(scene)
+    view = story.mount("--history-size", "1M")
+    for _ in range(5):
+        with opened(view.path, os.O_TMPFILE | os.O_RDWR) as fd, opened(
+                "/proc/self/fd", os.O_DIRECTORY) as descriptors:
+            os.write(fd, os.urandom(300_000))
+            os.link(str(fd), view / "named", src_dir_fd=descriptors, follow_symlinks=True)
+        (view / "named").unlink()
+    (view / "precious").unlink()
+    assert story.rewind(0)["whole"]
+
+
+@pytest.mark.needs_root
+def test_history_leaves_half_of_the_disk_and_keeps_the_start_there_too(scene, workspace):
+    populate(workspace, {"precious": os.urandom(500_000)})
+    small_disk(scene, scene.state, "4m")
+    story = Story(scene)
+    view = story.mount()
+    for _ in range(20):
+        (view / "big").write_bytes(os.urandom(250_000))
+        story.checkpoint()
+    assert shutil.disk_usage(scene.state).free > 1_800_000
+    (view / "precious").unlink()
+    assert story.rewind(0)["whole"]
 
 
 def test_the_oldest_goes_first_and_ignored_files_before_the_rest(scene, workspace):

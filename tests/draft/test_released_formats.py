@@ -54,6 +54,17 @@ def test_the_draft_shows_what_it_did_and_is_applied_as_it_was(scene, workspace, 
     assert state(scene, workspace) == state(scene, stored / "before")
 
 
+@pytest.mark.parametrize("case", ["open"])
+def test_the_draft_is_rewound_and_brought_back(scene, workspace, draft, stored):
+    number = draft.run("checkpoint").stdout.strip()
+    draft.run("rewind", "--to", "0")
+    assert draft.run("diff", "--name-status").stdout == ""
+    draft.run("rewind", "--to", number)
+    draft.apply()
+    assert state(scene, workspace)[1] == state(scene, stored / "after")[1]
+    assert files(workspace).keys() == files(stored / "after").keys()
+
+
 @pytest.mark.parametrize("case", ["applied", "interrupted"])
 def test_the_apply_is_undone_beneath_a_later_one(scene, workspace, draft, stored, case):
     if case == "applied":

@@ -173,6 +173,75 @@ def test_a_rewind_across_an_apply_or_an_undo_is_refused(scene, workspace):
     assert story.tree() == tree(workspace)
 
 
+@pytest.mark.parametrize("change, path", [("echo 1 > a", "a"), ("rm a", "a"), ("echo 1 > n", "n")])
+def test_a_change_that_comes_back_still_conflicts_with_the_hosts(scene, workspace, change, path):
+    populate(workspace, {"a": "a"})
+    story = Story(scene, "work")
+    story.sh(change)
+    story.rewind(0)
+    populate(workspace, {path: "host"})
+    view = story.mount()
+    assert "end the draft's runs" in story.run("rewind", "--to", 1, status=1).stdout
+    view.unmount()
+    scene.beneath("seed", "fork", "--seed-from", "work", "--seed-at", "1")
+    story.rewind(1)
+    for draft in story, Story(scene, "fork"):
+        assert "conflict" in draft.run("apply", status=1).stderr
+    assert (workspace / path).read_text() == "host"
+
+
+def test_a_commit_that_comes_back_does_not_replace_the_hosts(scene):
+    make_repository(scene)
+    story = Story(scene, "work")
+    story.sh("git commit -q --allow-empty -m agent")
+    story.rewind(0)
+    scene.sh("git commit -q --allow-empty -m host")
+    story.rewind(1)
+    assert "conflict" in story.run("apply", status=1).stderr
+    assert subjects(scene) == ["host", "first"]
+
+
+def test_a_seeded_draft_goes_back_to_its_seeds(scene, workspace):
+    populate(workspace, {"a": "a"})
+    seed = scene.new_path("seed")
+    seed.write_text("s")
+    story = Story(scene, "work")
+    story.sh("printf 1 | tee a s", "--seed", f"{seed}=s")
+    story.sh("rm a s")
+    story.rewind(1)
+    story.rewind(0)
+    assert story.sh("cat a s").stdout == "as"
+    story.rewind(2)
+    story.rewind(0)
+    assert story.sh("cat a s").stdout == "as"
+
+
+def test_an_apply_that_applies_nothing_leaves_the_history(scene, workspace):
+    populate(workspace, {"a": "a"})
+    story = Story(scene, "work")
+    story.sh("echo 1 > a")
+    story.sh("echo 2 > a")
+    story.run("apply", "--dry-run")
+    populate(workspace, {"a": "host"})
+    story.run("apply", status=1)
+    story.run("apply", "--merge", status=1)
+    story.rewind(0)
+    story.run("apply")
+    story.rewind(1)
+    assert story.sh("cat a").stdout == "1\n"
+
+
+@pytest.mark.parametrize("message", [[], ["-m", "forked"]])
+def test_changes_from_before_a_drafts_history_get_a_checkpoint(scene, message):
+    Story(scene, "work").sh("echo 1 > a")
+    scene.beneath("seed", "fork", "--seed-from", "work")
+    fork = Story(scene, "fork")
+    number = fork.checkpoint(*message)
+    fork.sh("rm a")
+    fork.rewind(number)
+    assert fork.sh("cat a").stdout == "1\n"
+
+
 def test_a_pinned_draft_goes_back_to_its_snapshot_but_not_across_a_sync(scene, workspace):
     populate(workspace, {"a": "a", "b": "b"})
     story = Story(scene, "work")
@@ -332,6 +401,52 @@ def test_a_commit_of_the_hosts_is_never_dropped(scene, agent, host):
         git log --format=%s --all""").stdout.split()
 
 
+@pytest.mark.parametrize("first, agent, host, left", [
+    ("git gc -q", "echo 2 > a; git commit -qam agent", "git gc -q", {"refs/heads/main": "conflict"}),
+    ("for i in 1 2; do echo $i > a; git stash -q; done", "git stash drop -q stash@{1}",
+     "echo 3 > a; git stash -q", {"logs/refs/stash": "conflict"}),
+    ("git branch old $(git commit-tree -m old main^{tree}); git gc -q", "git branch -qD old",
+     "git gc -q --prune=now", {"packed-refs": "lost"}),
+    ("git tag -am old old", "git tag -d old", "git prune", {"refs/tags/old": "lost"}),
+    ("echo staged > a; git add a", "git reset -q", "git prune", {"index": "lost"})],
+    ids=["packed", "stash", "pruned-branch", "pruned-tag", "pruned-index"])
+def test_what_the_host_has_put_out_of_reach_is_said(scene, first, agent, host, left):
+    make_repository(scene)
+    scene.sh(first)
+    story = Story(scene)
+    story.sh(agent)
+    scene.sh(host)
+    assert {path.removeprefix(".git/"): reason for path, reason in story.stuck(0).items()
+            if reason != "with"} == left
+
+
+@BOTH
+def test_a_lock_that_git_held_at_the_checkpoint_does_not_come_back(scene, name):
+    make_repository(scene)
+    story = Story(scene, name)
+    story.sh("echo 2 > a; cp .git/index .git/index.lock")
+    story.sh("rm .git/index.lock; git commit -qam agent")
+    story.rewind(1)
+    assert story.sh("git add a; git status -s").stdout == "M  a\n"
+
+
+@BOTH
+def test_a_write_by_way_of_a_removed_name_is_taken_back(scene, workspace, name):
+    populate(workspace, {"one": "old", "d": None})
+    os.link(workspace / "one", workspace / "d/two")
+    story = Story(scene, name)
+    shell = story.shell()
+    shell("exec 3>> one; rm one; printf 1 >&3; printf 2 >&3")
+    first = story.checkpoint()
+    shell("printf 3 >&3")
+    shell.end()
+    if not name:
+        story.rewind(first)
+        assert story.sh("cat d/two").stdout == "old12"
+    story.rewind(0)
+    assert story.sh("cat one d/two").stdout == "oldold"
+
+
 @pytest.mark.repositories
 def test_a_repository_that_the_agent_made_goes_as_a_whole(scene, workspace):
     story = Story(scene)
@@ -388,12 +503,13 @@ def test_it_goes_through_the_gate(scene, workspace, canary):
     canary.assert_untouched()
 
 
-def test_a_hook_that_the_agent_once_had_does_not_come_back_into_a_repository(scene, workspace):
+@pytest.mark.parametrize("removed", ["new/.git/hooks/pre-commit", "new"])
+def test_a_hook_that_the_agent_once_had_does_not_come_back(scene, workspace, removed):
     story = Story(scene)
     shell = story.shell()
     shell("git init -q new; echo evil > new/.git/hooks/pre-commit")
     planted = story.checkpoint()
-    shell("rm new/.git/hooks/pre-commit")
+    shell(f"rm -r {removed}")
     shell.end()
-    assert story.stuck(planted) == {"new/.git/hooks/pre-commit": "refused"}
+    assert story.stuck(planted)["new/.git/hooks/pre-commit"] == "refused"
     assert story.rewind(planted, "--no-protect-repositories")["whole"]

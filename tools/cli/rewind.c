@@ -4,6 +4,7 @@
 #include "fs/base/json.h"
 #include "fs/base/path.h"
 #include "fs/base/text.h"
+#include "fs/draft/history/notes.h"
 #include "fs/draft/history/release.h"
 #include "fs/draft/history/restore.h"
 #include "fs/draft/history/summary.h"
@@ -108,9 +109,12 @@ static bool restore_here(const Rewind *rewind, GError **error)
 {
     const BnStory *story = &rewind->story;
     g_auto(BnRecording) recording = bn_recording_begin(story->present, story->dir, BN_NO_LIMITS, 0);
-    bool done = bn_rewind_restore(rewind->plan, recording.store,
-                                  given.partial ? NULL : recording.recorder, error);
 
+    if (story->draft)
+        bn_rewind_log_notes(rewind->plan, recording.recorder);
+    bool done = bn_rewind_restore(rewind->plan, recording.store,
+                                  given.partial ? NULL : recording.recorder, error) &&
+                (!story->draft || bn_rewind_restore_notes(rewind->plan, story->present, error));
     if (done && story->draft)
         bn_rewind_release(rewind->plan, story->present, recording.recorder);
     bn_recorder_checkpoint(recording.recorder, "rewind");
@@ -280,6 +284,7 @@ static bool rewind_to(const BnCall *call, Rewind *rewind, GError **error)
     rewind->left = rewind->made = setup.timeline->latest;
     setup.workspace = story->workspace;
     setup.present = story->present;
+    setup.in_use = rewind->visit.view != NULL;
     setup.paths = rewind->paths->len ? (const char *const *)rewind->paths->pdata : NULL;
     if (!(rewind->plan = bn_rewind_plan(&setup, error)))
         return false;

@@ -1,6 +1,7 @@
 #include "fs/draft/history/fork.h"
 
 #include "fs/base/error.h"
+#include "fs/draft/history/notes.h"
 #include "fs/draft/history/release.h"
 #include "fs/draft/history/restore.h"
 #include "fs/draft/recording.h"
@@ -45,7 +46,8 @@ bool bn_draft_fork_at(const BnWorkspace *workspace, const BnSettings *settings, 
     if (now && !stood_still)
         bn_fail(error, "the draft %s changed while it was being copied. Try again.",
                 bn_draft_name(from));
-    if (!stood_still || !bn_rewind_restore(plan, bn_draft_store(fork), NULL, error)) {
+    if (!stood_still || !bn_rewind_restore(plan, bn_draft_store(fork), NULL, error) ||
+        !bn_rewind_restore_notes(plan, bn_draft_store(fork), error)) {
         bn_draft_doom(fork);
         return false;
     }

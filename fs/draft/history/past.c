@@ -6,6 +6,7 @@
 #include "fs/draft/merge/text.h"
 #include "fs/repo/files.h"
 #include "fs/repo/index.h"
+#include "fs/repo/refs.h"
 
 #define SHARED_CONFLICT "the host has changed it too, and it has several names"
 #define LARGEST_INDEX ((size_t)1 << 30)
@@ -110,20 +111,38 @@ static const char *merge(BnPast *past, BnVersion *is, const BnVersion *before,
     return NULL;
 }
 
+static bool is_packed(const BnPast *past, const char *path, const char *name)
+{
+    g_autofree char *git_dir = bn_git_dir(path, name);
+    g_autofree char *packed = NULL;
+    g_autofree char *value = bn_git_read_packed(past->present, git_dir, &packed) == 0
+                                 ? bn_git_packed_ref(packed, name)
+                                 : NULL;
+
+    return value && *value;
+}
+
 /* For a path that somebody else has written since. Returns whether it is as the view left it. */
 static bool reconcile(BnPast *past, BnPastPath *entry, const BnEvent *event)
 {
     const BnVersion before = {.state = event->before};
     const BnVersion after = {.state = event->after};
-    BnGitRole role = bn_git_role_among(past->roles, past->present, entry->path, NULL);
+    const char *name = NULL;
+    BnGitRole role = bn_git_role_among(past->roles, past->present, entry->path, &name);
     BnVersion *is = &entry->then.is;
 
     if (!event->until && are_alike(past, role, &before, &after))
         return false;
     if (!event->until && are_alike(past, role, is, &after))
         return true;
+    /* `git gc` removes a ref's file, and yet keeps the ref. */
+    if (role == BN_GIT_REF && !is->state.mode && is_packed(past, entry->path, name)) {
+        entry->then.conflict = "the host has packed it since, and could lose commits";
+        return false;
+    }
+    /* The stash's log is the list of stashes. */
     if (are_alike(past, role, is, &before) || role == BN_GIT_OBJECT || role == BN_GIT_SCRATCH ||
-        role == BN_GIT_PRIVATE || role == BN_GIT_REFLOG)
+        role == BN_GIT_PRIVATE || (role == BN_GIT_REFLOG && !g_str_equal(name, "logs/refs/stash")))
         return false;
     if (role == BN_GIT_REF || role == BN_GIT_PACKED_REFS || role == BN_GIT_REFTABLE)
         entry->then.conflict = "the host has moved it since, and could lose commits";

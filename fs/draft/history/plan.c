@@ -3,7 +3,9 @@
 #include "fs/base/error.h"
 #include "fs/base/path.h"
 #include "fs/draft/changes.h"
+#include "fs/draft/history/notes.h"
 #include "fs/draft/history/past-store.h"
+#include "fs/draft/history/pruned.h"
 #include "fs/gate/setup.h"
 #include "fs/repo/history/commits.h"
 #include "fs/repo/refs.h"
@@ -21,6 +23,7 @@ typedef struct {
     GHashTable *files_now;
     BnGate *gate;
     BnGate *lenient; /* which does not protect repositories */
+    bool in_use;
 } Planner;
 
 static void step_free(void *data)
@@ -117,6 +120,16 @@ static const BnPastPath *first_name(GHashTable *files, const BnState *state,
     return first ? first : entry;
 }
 
+/* Whoever held it is gone, so git would stop at it for good. */
+static bool was_lock(const Planner *planner, const BnPastPath *entry)
+{
+    g_autofree char *git_dir = NULL;
+
+    return S_ISREG(entry->then.is.state.mode) && g_str_has_suffix(entry->path, ".lock") &&
+           role_of(planner, entry->path, &git_dir) == BN_GIT_PRIVATE &&
+           g_str_equal(entry->then.origin, entry->path);
+}
+
 static void consider(const Planner *planner, const BnPastPath *entry)
 {
     const BnRewindPlan *plan = planner->plan;
@@ -126,6 +139,7 @@ static void consider(const Planner *planner, const BnPastPath *entry)
 
     /* The host's files go back with a renamed directory, so neither name goes without the other. */
     if (!entry->set || (bn_is_temporary(entry->path) && !entry->now.mode) ||
+        was_lock(planner, entry) ||
         !(bn_rewind_covers(plan, entry->path) ||
           (spares_host && bn_rewind_covers(plan, entry->then.origin))))
         return;
@@ -254,7 +268,9 @@ static void check_gate(const Planner *planner, BnRewindStep *step)
 {
     g_auto(BnVerdict) why = {0};
 
-    if (ask_gate(planner, step, &why) == 0)
+    /* A run would tell of what the host may run, and `apply` holds it in a draft. */
+    if (ask_gate(planner, step, &why) == 0 &&
+        (why.reason != BN_REASON_NEW_REPOSITORY || planner->plan->timeline->of_draft))
         return;
     g_autofree char *detail = g_strdup_printf("refused (%s%s%s)", bn_reason_word(why.reason),
                                               why.detail ? ": " : "", why.detail ? why.detail : "");
@@ -295,16 +311,36 @@ static void check_ref(const Planner *planner, BnRewindStep *step)
     g_autofree char *value = bn_git_packed_ref(packed, bn_path_below(git_dir, step->path));
     g_autofree char *packed_path = bn_path_join(git_dir, "packed-refs");
     g_autoptr(BnHistory) history = bn_history_new(bn_objects_new(present, git_dir));
-    bool is_id = bn_object_id_parse(wanted, &(BnObjectId){0});
 
     /* A packed value that is older than the file was hidden by it then too. */
     if (!step->entry->now.mode && *value && !g_tree_lookup(planner->steps, packed_path) &&
         bn_past_get(planner->past, packed_path)->now.mtime >= step->wanted.state.mtime &&
         !reaches(history, wanted, value))
         stick(step, "conflict", "the host has a packed ref of that name, and could lose commits");
-    if (is_id && !strstr(step->path, "refs/tags/") && !bn_history_commit(history, wanted) &&
-        !restores_objects(planner, git_dir))
-        stick(step, "lost", "the host has pruned its commit");
+}
+
+static void check_objects(const Planner *planner, BnRewindStep *step)
+{
+    g_autofree char *git_dir = NULL;
+    BnGitRole role = role_of(planner, step->path, &git_dir);
+
+    if ((role == BN_GIT_REF || role == BN_GIT_PACKED_REFS || role == BN_GIT_INDEX) &&
+        !step->mode_only && S_ISREG(step->wanted.state.mode) &&
+        !restores_objects(planner, git_dir) &&
+        bn_names_pruned(planner->past->present, planner->then, git_dir, step->path, role))
+        stick(step, "lost", "git has since pruned an object that it names");
+}
+
+/* Through a mount, a draft cannot be given its old notes. */
+static void check_notes(const Planner *planner, const GPtrArray *steps)
+{
+    g_autoptr(GHashTable) notes = bn_rewind_old_notes(planner->plan, planner->past->present);
+
+    for (guint i = 0; i < steps->len; i++)
+        if (g_hash_table_contains(notes, ((BnRewindStep *)steps->pdata[i])->path))
+            stick(
+                steps->pdata[i], "conflict",
+                "the host has changed it since; end the draft's runs and mounts, and rewind again");
 }
 
 /* A repository goes back whole or not at all, and a file that cannot move keeps its present name.
@@ -359,7 +395,11 @@ static void make_steps(const Planner *planner)
             check_gate(planner, steps->pdata[i]);
         if (goes(steps->pdata[i]) && !planner->plan->timeline->of_draft)
             check_ref(planner, steps->pdata[i]);
+        if (goes(steps->pdata[i]) && !planner->plan->timeline->of_draft)
+            check_objects(planner, steps->pdata[i]);
     }
+    if (planner->in_use)
+        check_notes(planner, steps);
     spread_sticking(planner, steps);
     for (guint i = steps->len; i-- > 0;)
         if (goes(steps->pdata[i]))
@@ -436,7 +476,8 @@ BnRewindPlan *bn_rewind_plan(const BnRewindSetup *setup, GError **error)
                           files_then,
                           files_now,
                           gate,
-                          lenient});
+                          lenient,
+                          setup->in_use});
     return g_steal_pointer(&plan);
 }
 

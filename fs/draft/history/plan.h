@@ -36,6 +36,7 @@ typedef struct {
     BnTimeline *timeline; /* taken over */
     uint64_t checkpoint;
     const char *const *paths; /* in the view, NULL-terminated; NULL for all */
+    bool in_use;              /* it is a draft that is to be changed through its mount */
 } BnRewindSetup;
 
 /* All that it is given outlives it. */

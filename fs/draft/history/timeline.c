@@ -173,6 +173,12 @@ static void read_entry(const BnLogEntry *entry, void *data)
     case BN_LOG_MESSAGE:
         add_message(reader, entry);
         break;
+    case BN_LOG_NOTE:
+        g_array_append_vals(reader->timeline->notes,
+                            &(BnOldNote){reader->timeline->latest + 1, own(reader, entry->text),
+                                         own(reader, entry->to)},
+                            1);
+        break;
     }
 }
 
@@ -194,6 +200,7 @@ BnTimeline *bn_timeline_read(BnRoot *dir, const char *draft, GError **error)
         .title = draft ? g_strconcat("the draft ", draft, NULL) : g_strdup("this workspace"),
         .checkpoints = g_ptr_array_new_with_free_func(checkpoint_free),
         .events = g_ptr_array_new_with_free_func(g_free),
+        .notes = g_array_new(FALSE, FALSE, sizeof(BnOldNote)),
         .of_draft = draft != NULL,
         .kept = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
         .texts = g_string_chunk_new(1 << 16),
@@ -209,6 +216,7 @@ void bn_timeline_free(BnTimeline *timeline)
 {
     g_ptr_array_unref(timeline->checkpoints);
     g_ptr_array_unref(timeline->events);
+    g_array_unref(timeline->notes);
     g_hash_table_unref(timeline->kept);
     g_string_chunk_free(timeline->texts);
     bn_root_unref(timeline->dir);

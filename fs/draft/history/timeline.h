@@ -33,11 +33,19 @@ typedef struct {
     uint64_t offset;
 } BnKept;
 
+/* What a draft had noted of the host's `path`, just before a rewind. */
+typedef struct {
+    uint64_t checkpoint;
+    const char *path;
+    const char *note; /* or NULL */
+} BnOldNote;
+
 typedef struct {
     BnRoot *dir;
     char *title;            /* for messages: "the draft fix", "this workspace" */
     GPtrArray *checkpoints; /* BnCheckpoint, oldest first */
     GPtrArray *events;      /* BnEvent, in the order in which they began */
+    GArray *notes;          /* BnOldNote, oldest first */
     BnCheckpoint start;     /* number 0, which has only a message */
     uint64_t latest;
     const BnCheckpoint *floor; /* none before it can be reached; or NULL */

@@ -18,6 +18,7 @@ static const struct {
     [BN_LOG_IDLE] = {"idle", ""},
     [BN_LOG_CHECKPOINT] = {"checkpoint", "ntX"},
     [BN_LOG_MESSAGE] = {"message", "nX"},
+    [BN_LOG_NOTE] = {"note", "Xy"},
 };
 
 BnState bn_state_of(const BnStat *stat)
@@ -96,7 +97,8 @@ static bool field(Codec *codec, char letter, BnLogEntry *entry)
     case 's':
         return state(codec, &entry->state);
     case 'Y':
-        return text(codec, &entry->to) && entry->to;
+    case 'y':
+        return text(codec, &entry->to) && (entry->to || letter == 'y');
     default:
         return text(codec, &entry->text) && (entry->text || letter == 'x');
     }

@@ -43,6 +43,7 @@ typedef enum {
     BN_LOG_IDLE,       /* the writer's lines so far have changed nothing */
     BN_LOG_CHECKPOINT, /* they are checkpoint `number`, made at `time` for the cause `text` */
     BN_LOG_MESSAGE,    /* checkpoint `number` has the message `text` */
+    BN_LOG_NOTE,       /* a draft's note of the host's `text` was `to`, which may be NULL */
 } BnLogKind;
 
 typedef struct {

@@ -54,6 +54,9 @@ void bn_recorder_add_command(BnRecorder *recorder, const char *command);
 /* Keeps what stands at `path` as if it were about to be removed. */
 void bn_recorder_keep(BnRecorder *recorder, const char *path);
 
+/* Logs a draft's note of the host's `path`, which may be NULL. */
+void bn_recorder_add_note(BnRecorder *recorder, const char *path, const char *note);
+
 /* In words, what could not be kept since the last run began; or NULL. */
 char *bn_recorder_losses(BnRecorder *recorder);
 
@@ -70,7 +73,9 @@ typedef struct {
     const char *path;
     BnFile *file; /* if it is open; the recorded store's own */
     BnTouches touches;
-    bool vacant; /* nothing stands there, or else the change will fail */
+    bool vacant;     /* nothing stands there, or else the change will fail */
+    bool elsewhere;  /* `file` has only names that are not known, and `path` just describes it */
+    bool brings_own; /* what the change puts there was written through this store, with no name */
 
     struct BnPending *pending;
     struct BnInode *inode;

@@ -133,12 +133,18 @@ static int recording_alter(BnFile *file, const BnAlter *alter, BnFile *source)
     BnTouched touched = {alter->path, lower_file(file),
                          .touches = BN_TOUCHES_INODE |
                                     (alter->kinds & BN_ALTER_CONTENT ? BN_TOUCHES_CONTENT : 0)};
+    BnStat stat;
 
     /* A file with no name is no part of the tree. Of `source`, a store uses only the handle. */
-    if (alter->path)
+    if (!alter->path && !(store->can & BN_STORE_COPIES) && recording_stat_file(file, &stat) == 0 &&
+        S_ISREG(stat.st.st_mode) && stat.st.st_nlink > 0) {
+        touched.path = "a hard link";
+        touched.elsewhere = true;
+    }
+    if (touched.path)
         bn_recorder_begin(recorder_of(store), &touched, 1);
     int result = lower_of(store)->ops->alter(touched.file, alter, source);
-    if (alter->path)
+    if (touched.path)
         bn_recorder_end(recorder_of(store), &touched, 1, NULL);
     return result;
 }
@@ -163,7 +169,7 @@ static int recording_make(BnStore *store, const char *path, const BnMake *what, 
 
 static int recording_name(BnFile *file, const char *path)
 {
-    BnTouched touched = {.path = path};
+    BnTouched touched = {path, .brings_own = true};
 
     bn_recorder_begin(recorder_of(file->store), &touched, 1);
     int result = lower_of(file->store)->ops->name(lower_file(file), path);

@@ -66,6 +66,18 @@ static BnPending *open_pending(BnRecorder *recorder, const char *path, BnInode *
     return pending;
 }
 
+static BnPending *use_pending(BnRecorder *recorder, const char *path, BnInode *inode)
+{
+    BnPending *pending = g_tree_lookup(recorder->pending, path);
+
+    /* Somebody else has been at the path, so our changes before and after that are two. */
+    if (pending && pending->inode != inode && !pending->users)
+        bn_pending_close(recorder, g_steal_pointer(&pending));
+    pending = pending ? pending : open_pending(recorder, path, inode);
+    pending->users++;
+    return pending;
+}
+
 static void begin_one(BnRecorder *recorder, BnTouched *touched)
 {
     const BnRecorderHints *hints = &recorder->setup.hints;
@@ -75,8 +87,8 @@ static void begin_one(BnRecorder *recorder, BnTouched *touched)
     if (!touched->vacant && look(recorder, touched, &stat) < 0)
         return;
     BnInode *inode = touched->inode = inode_at(recorder, touched->path, &stat);
-    BnPending *pending = g_tree_lookup(recorder->pending, touched->path);
-    bool shared = inode && !S_ISDIR(stat.st.st_mode) && stat.st.st_nlink > 1;
+    bool shared =
+        inode && !S_ISDIR(stat.st.st_mode) && (stat.st.st_nlink > 1 || touched->elsewhere);
 
     touched->last_name = !shared;
     if (shared && touched->touches & BN_TOUCHES_INODE && inode->altered != recorder->spell) {
@@ -84,13 +96,12 @@ static void begin_one(BnRecorder *recorder, BnTouched *touched)
         BnLogEntry line = {BN_LOG_EDIT, .state = inode->state};
 
         line.state.source = source;
+        /* That makes a rewind search for its names. */
+        line.state.links = MAX(line.state.links, 2);
         bn_log_add(recorder->log, line);
     }
-    /* Somebody else has been at the path, so our changes before and after that are two. */
-    if (pending && pending->inode != inode && !pending->users)
-        bn_pending_close(recorder, g_steal_pointer(&pending));
-    touched->pending = pending ? pending : open_pending(recorder, touched->path, inode);
-    touched->pending->users++;
+    if (!touched->elsewhere)
+        touched->pending = use_pending(recorder, touched->path, inode);
     if (!inode)
         return;
 
@@ -102,7 +113,7 @@ static void begin_one(BnRecorder *recorder, BnTouched *touched)
     if (!(touched->touches & BN_TOUCHES_CONTENT) || !S_ISREG(stat.st.st_mode) ||
         inode->written == recorder->step)
         return;
-    if (inode->state.size > 0 && (!touched->pending->borrowed || shared))
+    if (inode->state.size > 0 && (shared || !touched->pending->borrowed))
         bn_keep_old(recorder, touched);
     if (touched->touches & BN_TOUCHES_INODE) {
         inode->state.version = ++recorder->last_version;
@@ -141,10 +152,21 @@ static void end_one(BnRecorder *recorder, const BnTouched *touched, const BnStat
     bn_inode_unref(pending->inode);
     pending->inode = inode_at(recorder, touched->path, stat);
     pending->borrowed = false;
-    if (recorder->last_version != last_version && now.size == 0) {
+    if (recorder->last_version != last_version && (now.size == 0 || touched->brings_own)) {
         pending->inode->written = recorder->step;
         pending->inode->altered = recorder->spell;
     }
+}
+
+/* No `after` line will say how we left it. */
+static void end_elsewhere(BnRecorder *recorder, BnInode *inode, const BnStat *stat)
+{
+    uint64_t version = inode->state.version;
+
+    inode->state = bn_state_of(stat);
+    inode->state.version = version;
+    bn_log_add(recorder->log, (BnLogEntry){BN_LOG_EDIT, .state = inode->state});
+    recorder->changed = true;
 }
 
 void bn_recorder_end(BnRecorder *recorder, BnTouched *paths, size_t count, const BnStat *now)
@@ -157,6 +179,8 @@ void bn_recorder_end(BnRecorder *recorder, BnTouched *paths, size_t count, const
             end_one(recorder, &paths[i], now);
         else if (paths[i].pending && look(recorder, &paths[i], &stat) == 0)
             end_one(recorder, &paths[i], &stat);
+        else if (paths[i].elsewhere && paths[i].inode && look(recorder, &paths[i], &stat) == 0)
+            end_elsewhere(recorder, paths[i].inode, &stat);
     }
     for (size_t i = 0; i < count; i++) {
         if (paths[i].pending)
@@ -177,6 +201,14 @@ void bn_recorder_keep(BnRecorder *recorder, const char *path)
 
     bn_recorder_begin(recorder, &touched, 1);
     bn_recorder_end(recorder, &touched, 1, NULL);
+}
+
+void bn_recorder_add_note(BnRecorder *recorder, const char *path, const char *note)
+{
+    bn_recorder_enter(recorder);
+    bn_log_add(recorder->log, (BnLogEntry){BN_LOG_NOTE, .text = path, .to = note});
+    g_mutex_unlock(&recorder->lock);
+    pthread_rwlock_unlock(&recorder->stepping);
 }
 
 /* Closes `dir` and all beneath it, but for what a copy-up is being prepared of. */
