@@ -91,8 +91,11 @@ bool bn_recording_prepare(const BnWorkspace *workspace, const BnSettings *settin
                note_unrecorded(draft, error);
 
     g_autoptr(BnRoot) dir = bn_history_dir(workspace, draft, error);
-    if (!dir || (draft && !bn_history_adopt(draft, store, error)))
+    if (!dir || (draft && !bn_history_adopt(draft, store, error))) {
+        bn_add_advice(error, draft ? "--history-size 0 does without a history."
+                                   : "--no-record does without a history.");
         return false;
+    }
     int result = bn_log_latest(dir, &latest);
     if (result < 0)
         return bn_history_fail(error, result, dir);

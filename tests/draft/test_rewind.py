@@ -309,6 +309,20 @@ def test_a_conflict_changes_nothing_and_says_why(scene, workspace, agent, host):
     assert contents(workspace) == wanted
 
 
+def test_changes_that_cancel_out_do_not_conflict_with_the_hosts(scene, workspace):
+    populate(workspace, {"f": LINES, **{f"d/{number:03}": "x" for number in range(300)}})
+    make_repository(scene)
+    story = Story(scene)
+    story.sh("sed -i s/^2$/agent/ f")
+    story.sh("git commit -qm agent --allow-empty; rm -r d f")
+    story.rewind(1)
+    scene.sh("echo host | tee -a f d/299; git commit -qm host d/299")
+    story.rewind(0)
+    assert scene.sh("cat f d/299; git status -s").stdout == f"{LINES}host\nxhost\n M f\n"
+    assert subjects(scene) == ["host", "first"]
+    assert story.stuck(2)["f"] == "conflict"
+
+
 @pytest.mark.parametrize("again", ["", "echo agent >> f"])
 def test_a_hosts_edit_within_a_step_is_never_taken_for_the_views(scene, workspace, again):
     populate(workspace, {"f": LINES})

@@ -164,18 +164,12 @@ static bool is_as_left(const BnPastPath *entry, const BnEvent *event)
            (entry->then.edited && bn_state_same_file(is, &event->after));
 }
 
-static void undo_change(BnPast *past, const BnEvent *event)
+static void take_back(BnPast *past, BnPastPath *entry, const BnEvent *event)
 {
-    BnPastPath *entry = bn_past_get(past, event->path);
     BnState *is = &entry->then.is.state;
     const BnState *before = &event->before;
     const BnState *after = &event->after;
 
-    if (entry->unseen && !entry->set && !event->until)
-        entry->now = *is = *after;
-    entry->set = entry->set ? MIN(entry->set, event->checkpoint) : event->checkpoint;
-    if (entry->then.conflict)
-        return;
     if (!event->until && !entry->then.edited && bn_state_same_content(is, after))
         bn_contents_learn(past->contents, after->version, &entry->then.is);
 
@@ -192,6 +186,53 @@ static void undo_change(BnPast *past, const BnEvent *event)
         entry->then.conflict = "the host has changed its mode since";
     else if (host_chmodded && is->mode)
         is->mode = mode;
+}
+
+static bool can_chain(const BnEvent *event)
+{
+    return !event->until && event->before.links <= 1 && event->after.links <= 1;
+}
+
+/* Takes `event` and the changes that follow it back as one: they may cancel out, as after a rewind.
+ */
+static void take_back_chain(BnPast *past, BnPastPath *entry, const BnEvent *event)
+{
+    const BnState *next = &entry->then.chain.first->before;
+    BnEvent whole = *event;
+
+    entry->then.chain.conflict = NULL;
+    if (!can_chain(event) || event->after.mode != next->mode ||
+        !bn_state_same_content(&event->after, next))
+        return;
+    whole.after = entry->then.chain.last->after;
+    /* A file that was removed comes back with its time, but need not have been kept again. */
+    if (S_ISREG(whole.before.mode) && whole.before.size == whole.after.size &&
+        whole.before.mtime == whole.after.mtime &&
+        !bn_contents_has(past->contents, &(BnVersion){.state = whole.after}))
+        bn_contents_learn(past->contents, whole.after.version, &(BnVersion){.state = whole.before});
+    entry->then.conflict = NULL;
+    entry->then.is = entry->then.chain.is;
+    take_back(past, entry, &whole);
+    entry->then.chain.conflict = entry->then.conflict;
+}
+
+static void undo_change(BnPast *past, const BnEvent *event)
+{
+    BnPastPath *entry = bn_past_get(past, event->path);
+    struct BnThen *then = &entry->then;
+
+    if (entry->unseen && !entry->set && !event->until)
+        entry->now = then->is.state = event->after;
+    entry->set = entry->set ? MIN(entry->set, event->checkpoint) : event->checkpoint;
+    if (!then->conflict) {
+        then->chain.last = event;
+        then->chain.is = then->is;
+        take_back(past, entry, event);
+        then->chain.conflict = can_chain(event) ? then->conflict : NULL;
+    } else if (then->conflict == then->chain.conflict) {
+        take_back_chain(past, entry, event);
+    }
+    then->chain.first = event;
 }
 
 /* A file with several names. `linked` below has one for each inode number. */

@@ -29,6 +29,14 @@ typedef struct {
         const char *conflict; /* why the host's change keeps it from being taken back; or NULL */
         uint64_t changed;     /* its ctime, if it is what stands at `origin` now */
         bool edited;          /* it was taken back by way of another hard link */
+        /* The conflict, if it may go away once earlier changes count too; and for that, the last
+         * and the first of the changes so far, and what the host left. */
+        struct {
+            const char *conflict;
+            const BnEvent *last;
+            const BnEvent *first;
+            BnVersion is;
+        } chain;
     } then;
 } BnPastPath;
 
