@@ -416,7 +416,8 @@ def test_a_commit_of_the_hosts_is_never_dropped(scene, agent, host):
 
 
 @pytest.mark.parametrize("first, agent, host, left", [
-    ("git gc -q", "echo 2 > a; git commit -qam agent", "git gc -q", {"refs/heads/main": "conflict"}),
+    ("git gc -q", "echo 2 > a; git commit -qam agent", "git gc -q",
+     {"refs/heads/main": "conflict"}),
     ("for i in 1 2; do echo $i > a; git stash -q; done", "git stash drop -q stash@{1}",
      "echo 3 > a; git stash -q", {"logs/refs/stash": "conflict"}),
     ("git branch old $(git commit-tree -m old main^{tree}); git gc -q", "git branch -qD old",

@@ -4,7 +4,6 @@
 #include "fs/base/json.h"
 #include "fs/base/path.h"
 #include "fs/base/text.h"
-#include "fs/draft/history/notes.h"
 #include "fs/draft/history/release.h"
 #include "fs/draft/history/restore.h"
 #include "fs/draft/history/summary.h"

@@ -1,7 +1,6 @@
 #include "fs/draft/history/fork.h"
 
 #include "fs/base/error.h"
-#include "fs/draft/history/notes.h"
 #include "fs/draft/history/release.h"
 #include "fs/draft/history/restore.h"
 #include "fs/draft/recording.h"

@@ -5,14 +5,7 @@
  */
 #pragma once
 
-#include "fs/draft/history/plan.h"
-#include "fs/store/record/recorder.h"
+#include "fs/draft/history/past.h"
 
-/* Logs those that the plan may drop or replace. */
-void bn_rewind_log_notes(const BnRewindPlan *plan, BnRecorder *recorder);
-
-/* From path to note, which may be NULL: those to bring back that `overlay` would not come by. */
-GHashTable *bn_rewind_old_notes(const BnRewindPlan *plan, BnStore *overlay);
-
-/* Gives them to `overlay`, once the plan's steps have been taken there. */
-bool bn_rewind_restore_notes(const BnRewindPlan *plan, BnStore *overlay, GError **error);
+/* From path to note, which may be NULL: those of `checkpoint` that `overlay` would not come by. */
+GHashTable *bn_past_old_notes(const BnPast *past, uint64_t checkpoint, BnStore *overlay);

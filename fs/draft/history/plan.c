@@ -334,7 +334,8 @@ static void check_objects(const Planner *planner, BnRewindStep *step)
 /* Through a mount, a draft cannot be given its old notes. */
 static void check_notes(const Planner *planner, const GPtrArray *steps)
 {
-    g_autoptr(GHashTable) notes = bn_rewind_old_notes(planner->plan, planner->past->present);
+    g_autoptr(GHashTable) notes =
+        bn_past_old_notes(planner->past, planner->plan->checkpoint, planner->past->present);
 
     for (guint i = 0; i < steps->len; i++)
         if (g_hash_table_contains(notes, ((BnRewindStep *)steps->pdata[i])->path))
