@@ -446,6 +446,17 @@ def test_a_lock_that_git_held_at_the_checkpoint_does_not_come_back(scene, name):
 
 
 @BOTH
+def test_the_index_comes_back_with_its_time_or_git_would_miss_edits(scene, name):
+    make_repository(scene)
+    story = Story(scene, name)
+    look = "stat -c %y .git/index"
+    before = story.sh(f"echo 2 > a; {look}").stdout
+    story.sh("git add a")
+    story.rewind(1)
+    assert story.sh(look).stdout == before
+
+
+@BOTH
 def test_a_write_by_way_of_a_removed_name_is_taken_back(scene, workspace, name):
     populate(workspace, {"one": "old", "d": None})
     os.link(workspace / "one", workspace / "d/two")

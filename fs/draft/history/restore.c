@@ -129,9 +129,11 @@ static int write_copy(const Restore *restore, const BnRewindStep *step, const ch
     if (result == 0 && S_ISREG(step->entry->now.mode))
         carry_xattrs(store, step->path, path);
 
-    /* A changed file gets the present time, or make would take an older build for up to date. */
+    /* A changed file gets the present time, or make would take an older build for up to date.
+     * But git goes by its index's time to know which files it cannot trust to be unchanged. */
+    bool keeps_time = !step->entry->now.mode || step->role == BN_GIT_INDEX;
     struct timespec time = bn_time_from_ns(state->mtime);
-    BnAlter last = {BN_ALTER_SIZE | BN_ALTER_MODE | (step->entry->now.mode ? 0 : BN_ALTER_TIMES),
+    BnAlter last = {BN_ALTER_SIZE | BN_ALTER_MODE | (keeps_time ? BN_ALTER_TIMES : 0),
                     .offset = (off_t)state->size, .mode = state->mode & ALLPERMS,
                     .times = {time, time}, .path = path};
     if (result == 0)
