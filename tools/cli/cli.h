@@ -45,7 +45,7 @@ typedef struct {
 /* Prints the error and returns the exit status that goes with it. */
 int bn_cli_report(const GError *error);
 
-/* Each is defined in the file of its name. */
+/* Each is defined in the file of its name; sync in undo's. */
 extern const BnVerb bn_verb_allow;
 extern const BnVerb bn_verb_sync;
 extern const BnVerb bn_verb_checkpoint, bn_verb_history, bn_verb_rewind;

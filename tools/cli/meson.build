@@ -32,7 +32,6 @@ cli_sources = files(
   'seed.c',
   'stop.c',
   'story.c',
-  'sync.c',
   'undo.c',
   'unmount.c',
   'verbs.c',
