@@ -20,7 +20,9 @@ static void describe(BnRequest *request, const BnOperand *file, Attributes *out)
 {
     out->st = file->target.stat.st;
     out->st.st_ino = bn_tell_inode(request->view, file->node, out->st.st_ino);
-    out->timeout = bn_tell_attr_timeout(request->view, file->node, &out->st);
+    out->timeout = bn_notify_reaches(file->node->number)
+                       ? bn_tell_attr_timeout(request->view, file->node, &out->st)
+                       : 0;
 }
 
 static void reply_attributes(fuse_req_t req, int result, const Attributes *attributes)

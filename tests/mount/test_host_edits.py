@@ -179,3 +179,12 @@ def test_a_directory_that_the_host_swaps_for_a_link_is_not_followed(workspace, c
     write(workspace / "dir/file")
     assert canary.touched() == ["dir/file"]
     canary.rearm()
+
+
+@pytest.mark.needs_user
+def test_a_new_view_can_be_entered_while_the_host_writes_to_its_root(workspace, mount):
+    for turn in range(60):
+        view = mount()
+        populate(workspace, {f"{turn}/file": "text"})
+        assert (view / f"{turn}/file").read_text() == "text"
+        view.unmount()

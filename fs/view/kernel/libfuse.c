@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/fuse.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -34,8 +35,18 @@ static int filter_stderr(void)
     return 0;
 }
 
+/* A process serves one mount. */
+static atomic_bool root_is_entered;
+
+bool bn_notify_reaches(uint64_t node)
+{
+    return node != FUSE_ROOT_ID || root_is_entered;
+}
+
 bool bn_notify_node(struct fuse_session *session, uint64_t node, bool content)
 {
+    if (!bn_notify_reaches(node))
+        return true;
     notifying = true;
     int result = fuse_lowlevel_notify_inval_inode(session, node, content ? 0 : -1, 0);
     notifying = false;
@@ -133,6 +144,8 @@ void bn_libfuse_process(struct fuse_session *session, const struct fuse_buf *req
     struct fuse_in_header *header = request->mem;
     const struct fuse_out_header declined = {sizeof declined, -ENOSYS, header->unique};
 
+    if (!root_is_entered && (header->opcode == FUSE_LOOKUP || header->opcode == FUSE_READDIRPLUS))
+        root_is_entered = true;
     /* libfuse has no handler for this before 3.17. It is a CREATE with O_TMPFILE among its flags.
      */
     if (header->opcode == OPCODE_TMPFILE)

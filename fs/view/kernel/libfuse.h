@@ -26,6 +26,13 @@ void bn_libfuse_abandon(struct fuse_session *session);
 /* Attributes, and with `content` pages or a listing too. False if the kernel has no such node. */
 bool bn_notify_node(struct fuse_session *session, uint64_t node, bool content);
 
+/*
+ * The kernel discards attributes that a notification has overtaken, and until it has the root's it
+ * takes that to have mode 0. So the root is not notified before a path has led through it, and its
+ * attributes must not be cached until then.
+ */
+bool bn_notify_reaches(uint64_t node);
+
 /* Drops a name, which also cuts off working directories and mounts beneath it. Unless
  * `deleted` is 0, those who watch that node hear that it is gone. */
 void bn_notify_drop_name(struct fuse_session *session, uint64_t dir, const char *name,
