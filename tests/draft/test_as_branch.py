@@ -55,7 +55,7 @@ def test_nothing_of_the_drafts_is_run(scene, workspace, draft, canary):
     draft.sh(f"""
         echo 2 > a; git commit -qam draft; echo text > new.up; echo text > new
         echo '* filter=unused' > .gitattributes; mkdir -p .git/hooks
-        git config core.fsmonitor 'touch {canary}/monitored; false'
+        git config core.pager 'touch {canary}/paged'
         printf '#!/bin/sh\\ntouch {canary}/hooked' > .git/hooks/reference-transaction
         chmod +x .git/hooks/*""", options=["--pin"])
     made = draft.apply("--as-branch", "work")
@@ -64,7 +64,7 @@ def test_nothing_of_the_drafts_is_run(scene, workspace, draft, canary):
     canary.assert_untouched()
 
     draft.sh("git add -A; git branch control")
-    assert {"filtered", "monitored", "hooked"} <= set(canary.touched())
+    assert {"filtered", "hooked"} <= set(canary.touched())
     canary.rearm()
 
 

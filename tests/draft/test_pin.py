@@ -189,7 +189,8 @@ def test_a_lost_copy_is_an_error_and_sync_mends_it(scene, workspace, draft):
     settled(workspace)
     draft.run("seed", "--pin")
     [copy] = scene.state.glob("workspaces/*/content/*-*")
-    copy.write_text("")
+    copy.unlink()
+    copy.touch()
     (copy.parent / "whole").write_text("another boot")
     with draft.mounted() as view, fails(errno.EIO):
         (view / "f").read_text()
