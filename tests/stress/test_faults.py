@@ -165,6 +165,8 @@ def test_a_full_disk(scene, workspace, variant, mount_view):
     assert outcome(write, view / "out") == "EACCES"
 
     (disk / "filler").unlink()
+    # The daemon may have it open until it hears of the removal.
+    wait_until(lambda: os.statvfs(disk).f_bavail > 0, "the filler's room")
     write(view / "old", b"room again", os.O_APPEND)
     shown = contents(view)
     view.unmount()
