@@ -18,7 +18,7 @@ def stored(scene):
 def test_list_shows_the_drafts_of_every_workspace(scene, workspace):
     assert listed_drafts(scene) == [] and scene.beneath("list").stdout == ""
     second = populate(scene.dir / "second\x1b", {"a": ""})
-    started = int(time.time())
+    started = int(time.time()) - 1  # time(2) goes by the kernel's tick, which lags behind
     scene.beneath("seed", "idle", "--empty", "-C", second)
     (scene.mount("--draft", "busy") / "big").write_bytes(b"x" * (3 << 20))
 
