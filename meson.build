@@ -76,6 +76,10 @@ beneath = executable('beneath',
   install: true,
 )
 
+# For tools/bench, which looks for it beside the program.
+subdir('tools/benchmark/floor')
+executable('bench-floor', floor_sources, dependencies: core_dep)
+
 subdir('tests/unit')
 subdir('tools/install')
 if get_option('fuzzers')

@@ -24,6 +24,25 @@ for path in list(pathlib.Path(copy).glob("src/**/*.c"))[:1]:
 os.execvp("bindfs", ["bindfs", "--no-allow-other", copy, point])
 """
 
+# Stands in for srt: runs the command as it is, and then does what a test has put in.
+FAKE_SRT = """#!/bin/sh
+[ "$1" = --settings ] || exit 0
+shift 3
+"$@"
+{}
+"""
+
+
+@pytest.fixture
+def fake_srt(scene):
+    def install(afterwards):
+        program = scene.dir / "programs/srt"
+        program.parent.mkdir()
+        program.write_text(FAKE_SRT.format(afterwards))
+        program.chmod(0o755)
+        scene.env["PATH"] = f"{program.parent}:{scene.env['PATH']}"
+    return install
+
 
 @pytest.fixture
 def bench(scene):
@@ -64,17 +83,67 @@ def test_every_subject_is_timed_and_judged(bench):
         figures = subjects[verdict["subject"]]
         assert figures["requests"]["READ"] >= 20  # once for each file: the mount was new
         assert verdict["value"] == figures["median"] / best_peer
-        assert verdict["met"] == (verdict["value"] <= limits[verdict["subject"]])
+        floor = subjects["floor-checked" if verdict["subject"] == "mount" else "floor"]
+        assert figures["over_floor"] == figures["median"] / floor["median"]
+        excused = verdict["subject"] != "mount" and figures["over_floor"] <= 1.2
+        assert verdict["met"] == (verdict["value"] <= limits[verdict["subject"]] or excused)
 
 
 @pytest.mark.timeout(300)
-@pytest.mark.parametrize("group, subject, count", [("main", "run", 18), ("scale", "draft", 7),
+@pytest.mark.parametrize("group, subject, count", [("main", "run", 19), ("scale", "draft", 7),
                                                    ("pins", "draft", 4)])
 def test_the_rows_of_each_group_work(bench, group, subject, count):
     need("jj")
     results = bench(group, "-s", subject).results
     assert len(results) == count
     assert all(subject in result["subjects"] for result in results.values())
+
+
+@pytest.mark.timeout(300)
+def test_whole_commands_are_timed_cold_and_kept_warm(scene, bench):
+    scene.sh("echo TODO > a; echo TODO > b; git init -q; git add .; git commit -qm one")
+    names = ["native", "bwrap", "run", "pinned", "run-warm", "pinned-warm"]
+    results = bench("whole-*-real", "whole-true", "short-*", "--repo", scene.workspace,
+                    "-s", ",".join([*names, "joining"])).results
+    for row in ("whole-git-status-real", "whole-rg-real"):
+        assert list(results[row]["subjects"]) == names
+        assert results[row]["subjects"]["native"]["ratio"] == 1
+    true = results["whole-true"]["subjects"]
+    assert true["bwrap"]["ratio"] == 1
+    served = [name for name, figures in true.items() if figures["requests"]]
+    assert served == ["run-warm", "pinned-warm", "joining"]  # by a daemon that was there before
+    assert all(results[row]["targets"][0]["value"] for row in ("short-true", "short-cat"))
+
+
+def test_another_sandbox_gets_nothing_of_the_users_and_is_waited_for(scene, bench, fake_srt):
+    log, seen = scene.dir / "log", scene.dir / "environment"
+    fake_srt(f"env > {seen}; echo exits >> {log}; (sleep 0.2; echo lingered >> {log}) &")
+    scene.env["SOME_API_KEY"] = "secret"
+    result = bench("whole-rg", "-s", "srt,run-warm").results["whole-rg"]
+    assert log.read_text().split() == ["exits", "lingered"] * 3
+    assert "secret" not in seen.read_text()
+    assert f"HOME={scene.dir}/bench/scratch-" in seen.read_text()
+    medians = [result["subjects"][name]["median"] for name in ("run-warm", "srt")]
+    assert result["targets"][1]["value"] == medians[0] / medians[1]
+
+
+@pytest.mark.parametrize("afterwards", ["echo more", "touch .git/index"])
+def test_a_sandbox_that_changes_the_output_or_the_index_gets_no_time(bench, fake_srt, afterwards):
+    fake_srt(afterwards)
+    result = bench("whole-git-status", "-s", "native,srt", status=1).results["whole-git-status"]
+    assert list(result["subjects"]) == ["native"]
+    assert result["failed"]["srt"].startswith("wrong result")
+
+
+@pytest.mark.timeout(300)
+def test_the_floor_does_the_work_of_its_rows(bench):
+    rows = ["first-*", "noop-build", "reread", "node-resolve", "compile", "tar"]
+    # At this size the large file is spliced.
+    results = bench(*rows, "checkout", "--size=0.005", "-s", "floor,floor-checked").results
+    assert len(results) == 9 and "checkout" not in results
+    assert all(len(result["subjects"]) == 2 for result in results.values())
+    floors = results["first-rg"]["subjects"]
+    assert floors["floor"]["requests"]["OPEN"] < 75 <= floors["floor-checked"]["requests"]["OPEN"]
 
 
 def test_history_is_timed_beside_the_same_without(bench):
@@ -137,6 +206,14 @@ def test_saved_results_fill_a_page(scene, bench):
     assert page.read_text().count("| Work | native | bindfs |") == 1
     assert "## Method" in page.read_text()
     assert "warm find" in ElementTree.parse(scene.dir / "page.svg").getroot().itertext()
+
+    bench("whole-rg", "first-find", "-s", "native,floor,run")
+    render(scene, "--page", page, "--markdown", scene.dir / "all.md")
+    text = page.read_text()
+    assert text.index("| Sandbox | `rg` |") < text.index("| floor | run | run over its floor |")
+    assert "READDIRPLUS" in (scene.dir / "all.md").read_text()
+    titles = set(ElementTree.parse(scene.dir / "page.svg").getroot().itertext())
+    assert titles & {"rg", "first find"} == {"rg"}
 
     (scene.dir / "results.json").write_text('{"version": 2}')
     assert "format version 2" in render(scene, status=1).stderr

@@ -7,22 +7,30 @@ from . import generate, network
 from .inputs import Input
 from .rows import Backing, Basis, Row, Target
 from .session import PYTHON
-from .subjects import BWRAP, NATIVE, PROXY, RULE_COUNT, WITH_RULES, WITHOUT_HISTORY
+from .subjects import (BWRAP, NATIVE, OTHER_SANDBOXES, PROXY, RULE_COUNT, WITH_RULES,
+                       WITHOUT_HISTORY)
 
 RUN = ("run", "draft")
 MOUNT = ("mount",)
 ALL = RUN + MOUNT
+KEPT_WARM = ("run-warm", "pinned-warm")
+SANDBOXES = (*OTHER_SANDBOXES, "run", "pinned", *KEPT_WARM)
 
 NEAR_NATIVE = (Target(RUN, 1.1, Basis.NATIVE), Target(MOUNT, 1.2, Basis.NATIVE))
-REREADING = (Target(RUN, 1.25, Basis.NATIVE), Target(MOUNT, 1, Basis.BEST_PEER))
-FIRST = (Target(RUN, 1 / 1.5, Basis.BEST_PEER), Target(MOUNT, 1, Basis.BEST_PEER))
-WRITING = (Target(RUN, 1 / 2, Basis.BEST_PEER), Target(MOUNT, 1 / 1.3, Basis.BEST_PEER))
+MOUNT_NO_SLOWER = Target(MOUNT, 1, Basis.BEST_PEER)
+MOUNT_WRITING = Target(MOUNT, 1 / 1.3, Basis.BEST_PEER)
+REREADING = (Target(RUN, 1.25, Basis.NATIVE), MOUNT_NO_SLOWER)
+FIRST = (Target(RUN, 1 / 1.5, Basis.BEST_PEER, or_floor=True), MOUNT_NO_SLOWER)
+REMOVING = (Target(RUN, 1 / 2, Basis.BEST_PEER), MOUNT_WRITING)
+AHEAD = (Target(KEPT_WARM, 1.4, Basis.NATIVE), Target(KEPT_WARM, 1, Basis.SANDBOXES))
 NO_SLOWER = (Target(ALL, 1, Basis.BEST_PEER),)
 SAME_GROWTH = 1.3
 
 GIT_STATUS = "git status --porcelain"
 FIND = r"find . -path ./.git -prune -o -type f -printf '%s %p\n'"
 RG = "rg --no-config --count --stats TODO . | grep -v seconds"
+WHOLE_RG = "rg --no-config --count TODO ."
+INDEX_TIME = "stat -c %Y .git/index"  # shows that the index is still the one that the host wrote
 TAR = "tar -x --no-same-owner -f src.tar"
 CHECKSUMS = "find {} -type f ! -name .package-lock.json -exec cksum {{}} +"
 GONE = "test ! -e src; ls -A; echo gone"
@@ -66,12 +74,16 @@ class Catalog:
     def __init__(self, size: float) -> None:
         self._size = size
         self._repository = (Input(generate.repository, self._count(15_000)),)
+        self._wide = tuple(Input(generate.wide_repository, self._count(n))
+                           for n in (20_000, 200_000))
         self._mebibytes = self._count(1024, least=2)
         self._large = (Input(generate.large_file, self._mebibytes),)
         main = self._warm() + self._first() + self._writing() + [self._start_up()]
         self.groups = {
+            "whole": self._whole(),
             "main": main,
-            "scale": self._growth() + self._rules(main) + self._load() + self._drafts(),
+            "scale": (self._growth() + self._short() + self._rules(main) + self._load()
+                      + self._drafts()),
             "pins": self._pins(),
             "history": self._history(main),
             "network": self._network(),
@@ -79,6 +91,22 @@ class Catalog:
 
     def _count(self, full: int, least: int = 20) -> int:
         return max(least, round(full * self._size))
+
+    def _whole(self) -> list[Row]:
+        rows = [
+            Row("whole-git-status", "`git status`", self._repository, GIT_STATUS,
+                (*AHEAD, Target(("run",), 6, Basis.NATIVE)), 11, verify=INDEX_TIME,
+                subjects=(NATIVE, BWRAP, *SANDBOXES)),
+            Row("whole-rg", "`rg`", self._repository, WHOLE_RG,
+                (*AHEAD, Target(("run",), 4, Basis.NATIVE)), 11, needs=("rg",),
+                subjects=(NATIVE, BWRAP, *SANDBOXES)),
+        ]
+        rows += [replace(row, name=f"{row.name}-real", title=f"{row.title}, real repository",
+                         inputs=(replace(self._repository[0], real=True),)) for row in rows]
+        rows.append(Row("whole-true", "`true`", self._repository, "true",
+                        (Target(("run-warm", "joining"), 2, Basis.BWRAP),), 21, verify="ls",
+                        subjects=(BWRAP, NATIVE, *SANDBOXES, "joining")))
+        return [replace(row, whole=True, backing=Backing.OWN) for row in rows]
 
     def _warm(self) -> list[Row]:
         repository = self._repository
@@ -89,25 +117,26 @@ class Catalog:
                 "jj status --color never", NEAR_NATIVE, 7, backing=Backing.OWN, needs=("jj",)),
             Row("find", "warm `find`", repository, FIND, NEAR_NATIVE, 7),
             Row("noop-build", "no-op `make`", (Input(generate.built_c_project, self._count(1500)),),
-                "make", NEAR_NATIVE, 7, needs=("make",)),
+                "make", NEAR_NATIVE, 7, needs=("make",), floor=True),
             Row("rg", "warm `rg`", repository, RG,
                 (*REREADING, Target(("mount-cached",), 1.25, Basis.NATIVE)), 5, needs=("rg",)),
             Row("reread", f"rereading {self._mebibytes:,} MiB", self._large, _python(READ_LARGE),
-                REREADING, 5),
+                REREADING, 5, floor=True),
             Row("node-resolve", "node loading a pnpm tree",
-                (Input(generate.pnpm_tree, self._count(200)),), "node index.js", NO_SLOWER, 5,
-                needs=("node",)),
+                (Input(generate.pnpm_tree, self._count(200)),), "node index.js",
+                (Target(RUN, 1.3, Basis.NATIVE), MOUNT_NO_SLOWER), 5, needs=("node",), floor=True),
         ]
 
     def _first(self) -> list[Row]:
-        return [
+        rows = [
             Row("first-git-status", "first `git status`", self._repository, GIT_STATUS, FIRST, 5,
-                fresh=True, backing=Backing.OWN),
-            Row("first-rg", "first `rg`", self._repository, RG, FIRST, 3, fresh=True,
-                needs=("rg",)),
+                backing=Backing.OWN),
+            Row("first-rg", "first `rg`", self._repository, RG, FIRST, 3, needs=("rg",)),
+            Row("first-find", "first `find`", self._repository, FIND, FIRST, 5),
             Row("first-read", f"first reading {self._mebibytes:,} MiB", self._large,
-                _python(READ_LARGE), NO_SLOWER, 3, fresh=True),
+                _python(READ_LARGE), (Target(RUN, 1.5, Basis.NATIVE), MOUNT_NO_SLOWER), 3),
         ]
+        return [replace(row, fresh=True, floor=True) for row in rows]
 
     def _writing(self) -> list[Row]:
         files = self._count(2000)
@@ -115,19 +144,20 @@ class Catalog:
         rows = [
             Row("compile", "compiling C, `make -j2`",
                 (Input(generate.c_project, self._count(30, least=2)),), "make -s -j2",
-                NEAR_NATIVE, 3, verify="./program", needs=("make", "cc")),
-            Row("tar", "`tar x`", archive, TAR, WRITING, 3, verify=CHECKSUMS.format("src")),
+                NEAR_NATIVE, 3, verify="./program", needs=("make", "cc"), floor=True),
+            Row("tar", "`tar x`", archive, TAR,
+                (Target(RUN, 4, Basis.NATIVE, or_floor=True), MOUNT_WRITING), 3,
+                verify=CHECKSUMS.format("src"), floor=True),
             Row("checkout", "`git checkout`", (Input(generate.branches, files),),
-                "git checkout -q other", WRITING, 3, setup=GIT_STATUS,
-                verify=CHECKSUMS.format("src")),
-            Row("rm", "`rm -r` of new files", archive, "rm -r src", WRITING, 3, setup=TAR,
+                "git checkout -q other", (), 3, setup=GIT_STATUS, verify=CHECKSUMS.format("src")),
+            Row("rm", "`rm -r` of new files", archive, "rm -r src", REMOVING, 3, setup=TAR,
                 verify=GONE),
             Row("rm-existing", "`rm -r` of the workspace's files",
-                (Input(generate.sources, files),), "rm -r src", WRITING, 3, setup=FIND,
+                (Input(generate.sources, files),), "rm -r src", REMOVING, 3, setup=FIND,
                 verify=GONE),
             Row("npm-install", "offline `npm install`",
                 (Input(generate.npm_project, self._count(40, least=2)),), generate.NPM_INSTALL,
-                WRITING, 3, verify=CHECKSUMS.format("node_modules"), needs=("node", "npm")),
+                (), 3, verify=CHECKSUMS.format("node_modules"), needs=("node", "npm")),
             Row("write", f"writing {self._mebibytes:,} MiB", (Input(generate.nothing, 0),),
                 _python(WRITE_LARGE.format(self._mebibytes)), NO_SLOWER, 3,
                 verify="cksum large; rm large"),
@@ -167,6 +197,14 @@ class Catalog:
                 subjects=(NATIVE, *ALL)),
         ]
 
+    def _short(self) -> list[Row]:
+        """Whatever a new daemon does ahead of time, a short command must not wait for it."""
+        true = Row("short-true", "whole `true`", self._wide, "true",
+                   (Target(("run",), SAME_GROWTH, Basis.SMALL),), 21, verify="ls edited",
+                   whole=True, subjects=("run",))
+        return [true, replace(true, name="short-cat", title="whole `cat` of ten files", verify="",
+                              command="cat " + " ".join(f"edited/{i}" for i in range(10)))]
+
     def _rules(self, main: list[Row]) -> list[Row]:
         """Warm work never reaches the daemon, so these rows show what rules cost at worst."""
         ruled = ("run" + WITH_RULES, "mount" + WITH_RULES)
@@ -202,13 +240,12 @@ class Catalog:
                                     Basis.NO_HISTORY),))
             for row in main if row.name in (*reading, *writing)]
         count = self._count(10_000)
-        sizes = tuple(Input(generate.wide_repository, self._count(n)) for n in (20_000, 200_000))
         return rows + [
             Row("history-list", f"listing {count:,} checkpoints", (Input(generate.nothing, 0),),
                 "@BENEATH@ history @DRAFT@", (Target(("draft",), 1000, Basis.MS),), 7,
                 setup=CHECKPOINTS.format(count), backing=Backing.NEW, subjects=("draft",),
                 verify="@BENEATH@ history @DRAFT@ | grep -c ' file'", outside=f"echo {count}"),
-            Row("history-checkpoint", "a run that changes a file, and its checkpoint", sizes,
+            Row("history-checkpoint", "a run that changes a file, and its checkpoint", self._wide,
                 "@SANDBOX@ mkdir new", (Target(("draft",), SAME_GROWTH, Basis.SMALL),), 7,
                 verify="@BENEATH@ checkpoint @DRAFT@", outside="echo 1", fresh=True,
                 subjects=("draft",))]
@@ -230,7 +267,7 @@ class Catalog:
             for row in (first, later)]
 
     def _drafts(self) -> list[Row]:
-        inputs = tuple(Input(generate.wide_repository, self._count(n)) for n in (20_000, 200_000))
+        inputs = self._wide
         same = (Target(("draft",), SAME_GROWTH, Basis.SMALL),)
         rows = [
             Row("draft-make", "making a draft", inputs, "@SANDBOX@ true", same, 7,

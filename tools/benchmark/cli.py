@@ -14,21 +14,21 @@ from pathlib import Path
 
 from . import chart, provide, report, results
 from .catalog import Catalog
-from .host import BenchError
-from .inputs import Inputs, open_inputs
-from .lineup import Lineup
+from .host import BenchError, call
+from .inputs import Inputs, head_of, open_inputs
+from .lineup import PROGRAMS, Lineup
 from .results import Run
 from .rows import Row
 from .runner import Runner
-from .subjects import BWRAP, KNOWN_PEERS, Beneath, Peer
+from .subjects import Beneath, Floor, Peer
 
 EXAMPLES = """examples:
-  tools/bench --json main.json                  the main table, in about 12 minutes
-  tools/bench scale --json scale.json           the figures at scale, in about 7
+  tools/bench whole                             whole commands, beside other sandboxes
+  tools/bench whole main scale --json all.json  all that docs/performance.md shows
   tools/bench tar 'first-*' -s native,bindfs,run --keep /var/tmp/bench
   tools/bench rg -s run --old /usr/local/bin/beneath
   tools/bench --peer 'mine=myfs {source} {mount}' --repo ~/src/linux
-  tools/bench --from main.json scale.json --page docs/performance.md
+  tools/bench --from all.json --page docs/performance.md
 
 exit status: 0 every result was right, 1 one was not, 2 wrong call
 """
@@ -65,11 +65,13 @@ def _parser() -> argparse.ArgumentParser:
         description="Times the same work on the bare filesystem, on beneath and on its peers.")
     add = parser.add_argument
     add("rows", nargs="*", metavar="ROW",
-        help="a row, a pattern, main (the default), scale, pins, history or network")
+        help="a row, a pattern, or a group: whole and main (the default), scale, pins, history "
+             "or network")
     add("-l", "--list", action="store_true", help="list the rows")
     add("-s", "--subjects", metavar="A,B", type=lambda text: text.split(","), default=[],
-        help="of native, overlayfs, bindfs, fuse-overlayfs, run, draft, mount, mount-cached "
-             "and the names of peers")
+        help="of native, overlayfs, bindfs, fuse-overlayfs, floor, floor-checked, run, draft, "
+             "mount, mount-cached and the names of peers; for whole commands, of native, bwrap, "
+             "bwrap-overlay, codex, srt, run, pinned, run-warm, pinned-warm and joining")
     add("-r", "--rounds", metavar="N", type=_rounds, help="samples of each; default: see --list")
     add("-b", "--beneath", metavar="PROGRAM", type=_program,
         help="default: build/beneath, which is built first")
@@ -86,7 +88,7 @@ def _parser() -> argparse.ArgumentParser:
         help="work in DIR, and keep the inputs there for the next run")
     add("--no-install", action="store_true", help="leave out what is missing, not install it")
     add("--json", metavar="FILE", type=Path, help="save the results")
-    add("--markdown", metavar="FILE", type=Path, help="write the tables as Markdown")
+    add("--markdown", metavar="FILE", type=Path, help="write every table as Markdown")
     add("--chart", metavar="FILE", type=Path, help="write the chart as SVG")
     add("--page", metavar="FILE", type=Path,
         help="replace the figures in this page, and its chart beside it")
@@ -118,13 +120,23 @@ def _check_paths(args: argparse.Namespace) -> None:
         raise BenchError("--from measures nothing, so there is nothing for --json to save")
 
 
+def _programs(rows: list[tuple[str, Row]], lineup: Lineup) -> list[str]:
+    return sorted({PROGRAMS[subject.name] for _, row in rows for subject in lineup.of(row)
+                   if subject.name in PROGRAMS})
+
+
+def _origins(rows: list[tuple[str, Row]], inputs: Inputs) -> set[Path]:
+    return {origin for _, row in rows for each in row.inputs if (origin := inputs.origin(each))}
+
+
 def _provide(args: argparse.Namespace, rows: list[tuple[str, Row]], lineup: Lineup) -> None:
     subjects = [subject for _, row in rows for subject in lineup.of(row)]
     provide.extend_path()
     if not args.no_install:
+        real = not args.repo and any(each.real for _, row in rows for each in row.inputs)
         provide.install({"git", *(program for _, row in rows for program in row.needs),
-                         *(s.name for s in subjects if s.name in (BWRAP, *KNOWN_PEERS))})
-    if not args.beneath and any(isinstance(subject, Beneath) for subject in subjects):
+                         *_programs(rows, lineup), *[provide.GO_TREE.name] * real})
+    if not args.beneath and any(isinstance(subject, (Beneath, Floor)) for subject in subjects):
         provide.build(may_install=not args.no_install)
 
 
@@ -141,6 +153,7 @@ def _measure(args: argparse.Namespace, rows: list[tuple[str, Row]], lineup: Line
     for group, row in rows:
         subjects = [subject for subject in lineup.of(row) if subject.name not in run["left_out"]]
         missing = [program for program in row.needs if not shutil.which(program)]
+        missing += [path.name for path in _origins([(group, row)], inputs) if not path.exists()]
         if missing or not subjects:
             _leave_out(run, row.name, f"{missing[0]} is not installed" if missing
                        else "none of the chosen subjects takes part")
@@ -155,15 +168,24 @@ def _measure(args: argparse.Namespace, rows: list[tuple[str, Row]], lineup: Line
             results.save(run, args.json)  # after each row, so that an interrupted run keeps some
 
 
-def _new_run(args: argparse.Namespace, argv: list[str], program: Path, inputs: Inputs) -> Run:
-    programs = [str(program), *KNOWN_PEERS, "bwrap", "git", "jj", "rg", "node", "npm"]
-    origin = f", and a repository at commit {inputs.origin_commit}" if args.repo else ""
+def _describe_repository(path: Path) -> str:
+    files = call(["git", "-C", path, "ls-tree", "-rz", "HEAD"]).count("\0")
+    if path == provide.GO_TREE:
+        return f"the source tree of {(path / 'VERSION').read_text().split()[0]} ({files:,} files)"
+    return f"a repository at commit {head_of(path)} ({files:,} files)"
+
+
+def _new_run(args: argparse.Namespace, argv: list[str], programs: list[str], origins: set[Path],
+             inputs: Inputs) -> Run:
+    origin = "".join(f", and {_describe_repository(path)}" for path in origins
+                     if args.repo or path.exists())
     return {
         "version": results.VERSION,
         "command": shlex.join(["tools/bench", *argv]),
         "machine": results.describe_machine(inputs.scratch()),
         "load": os.getloadavg()[0],
-        "programs": results.program_versions(programs),
+        "programs": results.program_versions([*programs, "git", "jj", "rg", "node", "npm"],
+                                             inputs.scratch()),
         "inputs": f"generated from seed {args.seed} at size {args.size:g}{origin}",
         "left_out": {},
         "results": [],
@@ -178,7 +200,7 @@ def _write(args: argparse.Namespace, runs: list[Run]) -> None:
         args.chart.write_text(chart.draw(every))
     if args.page:
         picture, drawing = args.page.with_suffix(".svg"), chart.draw(every)
-        report.update_page(args.page, report.markdown(runs, picture.name))
+        report.update_page(args.page, report.page(runs, picture.name))
         picture.write_text(drawing)
 
 
@@ -188,13 +210,14 @@ def main(argv: list[str]) -> int:
     catalog = Catalog(args.size)
     if args.list:
         for group, row in _choose_rows(catalog, ["*"]):
-            print(f"{row.name:17} {group:6} {row.rounds:2} rounds  {row.title.replace('`', '')}")
+            print(f"{row.name:24} {group:7} {row.rounds:2} rounds  {row.title.replace('`', '')}")
         return 0
     program = args.beneath or provide.BUILD / "beneath"
     try:
         _check_paths(args)
-        rows = _choose_rows(catalog, args.rows or ["main"])
-        lineup = Lineup(program, args.old, tuple(args.options), args.peer, args.subjects)
+        rows = _choose_rows(catalog, args.rows or ["whole", "main"])
+        lineup = Lineup(program, args.old, provide.floor(program), tuple(args.options), args.peer,
+                        args.subjects)
     except BenchError as error:
         parser.error(str(error))
 
@@ -207,7 +230,8 @@ def main(argv: list[str]) -> int:
         if not runs:
             _provide(args, rows, lineup)
             with open_inputs(args.keep, args.seed, args.repo and args.repo.resolve()) as inputs:
-                runs = [_new_run(args, argv, program, inputs)]
+                programs = [str(program), *_programs(rows, lineup)]
+                runs = [_new_run(args, argv, programs, _origins(rows, inputs), inputs)]
                 _measure(args, rows, lineup, inputs, runs[0])
         print("\n\n".join(report.text_summary(run) for run in runs))
         _write(args, runs)

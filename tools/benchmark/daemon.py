@@ -75,12 +75,12 @@ class Daemon:
         raise BenchError("the daemon has died")
 
 
-def serving(point: Path) -> list[Daemon]:
+def serving(point: Path, stats: Path | None = None) -> list[Daemon]:
     """The processes that name this mount point in their arguments and hold /dev/fuse."""
     found = []
     for process in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):
             if os.fsencode(point) in (process / "cmdline").read_bytes() and any(
                     os.readlink(fd) == "/dev/fuse" for fd in (process / "fd").iterdir()):
-                found.append(Daemon(int(process.name)))
+                found.append(Daemon(int(process.name), stats))
     return found

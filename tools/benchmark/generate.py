@@ -58,6 +58,17 @@ def _leave_changes(root: Path) -> None:
     for path in (root / regular[-1], root / "bench-untracked"):
         path.unlink(missing_ok=True)
         _put(path, "TODO: changed by the benchmark\n")
+    # srt stands placeholders for .bashrc and the like in the workspace, which git would list.
+    _put(root / ".git/info/exclude", "/.*\n")
+
+
+def refresh_index(root: Path) -> None:
+    """Brings git's index up to date, and gives it a time that shows if anyone writes it again.
+
+    That time is later than every file's, so no entry is racily clean.
+    """
+    call(["git", "update-index", "-q", "--refresh"], root)
+    os.utime(root / ".git/index", (LONG_AGO + 60, LONG_AGO + 60))
 
 
 def _archive(path: Path, files: Iterator[tuple[str, bytes]]) -> None:
@@ -86,6 +97,8 @@ def clone(root: Path, origin: Path) -> None:
     call(["git", "clone", "-q", "--no-hardlinks", origin, root])
     for name in call(["git", "ls-files", "-z"], root).split("\0")[:-1]:
         os.utime(root / name, (LONG_AGO, LONG_AGO), follow_symlinks=False)
+    call(["git", "read-tree", "HEAD"], root)  # forgets the times of the checkout
+    refresh_index(root)
     _leave_changes(root)
 
 

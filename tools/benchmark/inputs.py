@@ -14,6 +14,7 @@ from pathlib import Path
 
 from . import generate
 from .host import BenchError, call
+from .provide import GO_TREE
 
 # From linux/fs.h, in the encoding that x86, Arm and RISC-V share.
 FS_IOC_GETFLAGS = 0x80006601 | array.array("l").itemsize << 16
@@ -26,6 +27,7 @@ class Input:
     make: Callable[[Path, int, random.Random], None]
     count: int  # of files, packages or MiB
     jj: bool = False
+    real: bool = False  # a clone of a real repository stands in for what `make` would give
 
 
 class Inputs:
@@ -34,10 +36,15 @@ class Inputs:
         self._scratch = scratch
         self._seed = seed
         self._origin = origin
-        self.origin_commit = origin and call(["git", "-C", origin, "rev-parse", "HEAD"]).strip()
+
+    def origin(self, wanted: Input) -> Path | None:
+        """The repository that this input is a clone of."""
+        if wanted.make is not generate.repository:
+            return None
+        return self._origin or (GO_TREE if wanted.real else None)
 
     def original(self, wanted: Input) -> Path:
-        origin = self._origin if wanted.make is generate.repository else None
+        origin = self.origin(wanted)
 
         def make(root: Path) -> None:
             if wanted.jj:
@@ -51,7 +58,7 @@ class Inputs:
 
         name = f"{wanted.make.__name__}-{wanted.count}-{self._seed}"
         if origin:
-            name = f"clone-{self.origin_commit}"
+            name = f"clone-{head_of(origin)}"
         return self._keep(name + "-jj" * wanted.jj, make)
 
     def own_copy(self, wanted: Input, owner: str) -> Path:
@@ -111,6 +118,10 @@ def open_inputs(keep: Path | None, seed: int, origin: Path | None) -> Iterator[I
         cleanup.callback(_remove, scratch)
         _spread_children(scratch)
         yield Inputs(kept, scratch, seed, origin)
+
+
+def head_of(repository: Path) -> str:
+    return call(["git", "-C", repository, "rev-parse", "HEAD"]).strip()
 
 
 def _ready_mark(root: Path) -> Path:

@@ -9,9 +9,12 @@ from pathlib import Path
 from .host import PROJECT, BenchError
 
 BUILD = PROJECT / "build"
+FLOOR = "bench-floor"
+TOOLS = (PROJECT / ".tools").resolve()  # a sandbox would not have a link on the way
+GO_TREE = TOOLS / "go-tree"
 # What tools/deps is asked for, where that is not Debian's package of the program's name.
 DEPS_ARGUMENTS = {"jj": "jj", "rg": "+ripgrep", "cc": "+gcc", "node": "+nodejs",
-                  "bwrap": "+bubblewrap"}
+                  "bwrap": "+bubblewrap", "srt": "srt", "codex": "agents", GO_TREE.name: "go-tree"}
 
 
 def _succeeds(*argv: str | Path) -> bool:
@@ -19,7 +22,14 @@ def _succeeds(*argv: str | Path) -> bool:
 
 
 def extend_path() -> None:
-    os.environ["PATH"] = f"{os.environ.get('PATH', os.defpath)}:{PROJECT / '.tools/bin'}"
+    ours = [str(TOOLS / place) for place in ("bin", "srt/bin", "agents/bin")]
+    os.environ["PATH"] = ":".join([os.environ.get("PATH", os.defpath), *ours])
+
+
+def floor(program: Path) -> Path:
+    """That of the same build, if there is one."""
+    beside = program.with_name(FLOOR)
+    return beside if beside.exists() else BUILD / FLOOR
 
 
 def install(programs: set[str]) -> None:
@@ -36,5 +46,5 @@ def build(may_install: bool) -> None:
         if may_install:
             _succeeds(PROJECT / "tools/deps", "build")
         _succeeds("meson", "setup", BUILD, PROJECT)
-    if not _succeeds("ninja", "--quiet", "-C", BUILD, "beneath"):
+    if not _succeeds("ninja", "--quiet", "-C", BUILD, "beneath", FLOOR):
         raise BenchError(f"beneath does not build in {BUILD}; mend that, or give --beneath")

@@ -4,10 +4,12 @@ from pathlib import Path
 
 from .host import BenchError
 from .results import Figures, Result, Run, Verdict
+from .subjects import FLOOR_CHECKED, NATIVE
 
 BEGIN = "<!-- tools/bench --page writes from here -->"
 END = "<!-- to here -->"
 OUTCOMES = {True: "met", False: "MISSED", None: "not judged"}
+NOT_ON_THE_PAGE = ("draft", "mount-cached", FLOOR_CHECKED)
 
 
 def subjects_of(results: list[Result]) -> list[str]:
@@ -16,7 +18,7 @@ def subjects_of(results: list[Result]) -> list[str]:
     return list(dict.fromkeys(n for row in sorted(names, key=len, reverse=True) for n in row))
 
 
-def _milliseconds(seconds: float | None) -> str:
+def milliseconds(seconds: float | None) -> str:
     if seconds is None:
         return ""
     return f"{seconds * 1000:,.{0 if seconds >= 0.1 else 1}f}"
@@ -28,6 +30,10 @@ def _mebibytes(figures: Figures) -> str:
 
 def _spread(figures: Figures) -> str:
     return f"{figures['spread']:.0%}" if len(figures["samples"]) > 1 else ""
+
+
+def _over_floor(figures: Figures | None) -> str:
+    return f"{figures['over_floor']:.2f}×" if figures and "over_floor" in figures else ""
 
 
 def _figure(verdict: Verdict) -> str:
@@ -59,16 +65,17 @@ def _conditions(run: Run) -> list[str]:
 
 def text_result(result: Result) -> str:
     width = max(16, *map(len, subjects_of([result])))
-    layout = f"  {{:{width}}} {{:>9}} {{:>6}} {{:>7}} {{:>8}} {{:>8}}  {{}}"
+    layout = f"  {{:{width}}} {{:>9}} {{:>6}} {{:>7}} {{:>7}} {{:>8}} {{:>8}}  {{}}"
     lines = [f"{result['row']}: {result['title'].replace('`', '')}",
-             layout.format("", "median ms", "spread", "ratio", "CPU ms", "peak MiB", "target")]
+             layout.format("", "median ms", "spread", "ratio", "÷ floor", "CPU ms", "peak MiB",
+                           "target")]
     for name, figures in result["subjects"].items():
         verdicts = "; ".join(f"{OUTCOMES[v['met']]}: {_figure(v)}, wanted {v['target']}"
                              for v in result["targets"] if v["subject"] == name)
         lines.append(layout.format(
-            name, _milliseconds(figures["median"]), _spread(figures),
-            f"{figures['ratio']:.2f}×" if figures["ratio"] else "",
-            _milliseconds(figures["cpu_seconds"]), _mebibytes(figures), verdicts).rstrip())
+            name, milliseconds(figures["median"]), _spread(figures),
+            f"{figures['ratio']:.2f}×" if figures["ratio"] else "", _over_floor(figures),
+            milliseconds(figures["cpu_seconds"]), _mebibytes(figures), verdicts).rstrip())
     lines += [f"  {name:{width}} FAILED: {error}" for name, error in result["failed"].items()]
     lines += [f"  {name} requests: {_requests(figures)}"
               for name, figures in result["subjects"].items() if figures["requests"]]
@@ -86,55 +93,96 @@ def _table(header: list[str], rows: list[list[str]]) -> str:
     return "\n".join("| " + " | ".join(line) + " |" for line in lines)
 
 
+def _time(result: Result, name: str, spread: bool = True) -> str:
+    figures = result["subjects"].get(name)
+    if not figures:
+        return "failed" if name in result["failed"] else ""
+    compared = figures["ratio"] and name != result["baseline"]
+    notes = [f"{figures['ratio']:.2f}×" if compared else "", _spread(figures) if spread else ""]
+    note = f" ({', '.join(filter(None, notes))})" if any(notes) else ""
+    return milliseconds(figures["median"]) + note
+
+
 def _times(results: list[Result]) -> str:
-    def entry(result: Result, name: str) -> str:
-        figures = result["subjects"].get(name)
-        if not figures:
-            return "failed" if name in result["failed"] else ""
-        compared = figures["ratio"] and name != result["baseline"]
-        notes = [f"{figures['ratio']:.2f}×" if compared else "", _spread(figures)]
-        note = f" ({', '.join(filter(None, notes))})" if any(notes) else ""
-        return _milliseconds(figures["median"]) + note
-
     names = subjects_of(results)
-    return _table(["Work", *names],
-                  [[result["title"], *(entry(result, n) for n in names)] for result in results])
+    return _table(["Work", *names], [[result["title"], *(_time(result, name) for name in names)]
+                                     for result in results])
 
 
-def _targets(results: list[Result]) -> str:
+def _whole_times(results: list[Result]) -> str:
+    return _table(["Sandbox", *(result["title"] for result in results)],
+                  [[name, *(_time(result, name) for result in results)]
+                   for name in subjects_of(results)])
+
+
+def _times_with_floor(results: list[Result]) -> str:
+    names = [name for name in subjects_of(results) if name not in NOT_ON_THE_PAGE]
+    ours = [name for name in ("run", "mount") if name in names]
+    return _table(["Work", *names, *(f"{name} over its floor" for name in ours)], [
+        [result["title"], *(_time(result, name, spread=False) for name in names),
+         *(_over_floor(result["subjects"].get(name)) for name in ours)] for result in results])
+
+
+def _targets(results: list[Result], outcomes: tuple[bool, ...] = (True, False)) -> str:
     rows = []
     for result in results:
         for target in dict.fromkeys(verdict["target"] for verdict in result["targets"]):
             verdicts = [v for v in result["targets"] if v["target"] == target]
             rows.append([result["title"], target, *(
                 ", ".join(f"{v['subject']} {_figure(v)}" for v in verdicts if v["met"] is met)
-                for met in (True, False))])
-    return _table(["Work", "Target", "Met", "Missed"], [row for row in rows if any(row[2:])])
+                for met in outcomes)])
+    return _table(["Work", "Target", *(OUTCOMES[met].capitalize() for met in outcomes)],
+                  [row for row in rows if any(row[2:])])
 
 
 def _daemon(results: list[Result]) -> str:
     return _table(["Work", "CPU ms", "Peak MiB", "Requests", "Most of them"], [
-        [result["title"], _milliseconds(figures["cpu_seconds"]), _mebibytes(figures),
+        [result["title"], milliseconds(figures["cpu_seconds"]), _mebibytes(figures),
          f"{sum(figures['requests'].values()):,}", _requests(figures, 3)]
         for result in results
         if (figures := result["subjects"].get("run")) and figures["peak_kib"]])
 
 
-def markdown(runs: list[Run], chart: str | None = None) -> str:
+def _all_conditions(runs: list[Run]) -> str:
+    lines = sorted(dict.fromkeys(line for run in runs for line in _conditions(run)),
+                   key=lambda line: not line.startswith("Command"))
+    return "\n".join(f"- {line}" for line in lines)
+
+
+def markdown(runs: list[Run]) -> str:
+    """Every table."""
     results = [result for run in runs for result in run["results"]]
-    conditions = sorted(dict.fromkeys(line for run in runs for line in _conditions(run)),
-                        key=lambda line: not line.startswith("Command"))
-    parts = ["\n".join(f"- {line}" for line in conditions)]
-    if chart:
-        parts.append(f"![The time of each kind of work over its native time]({chart})")
-    for group, heading in (("main", "Times"), ("scale", "Times at scale"),
-                           ("pins", "Times of pinning"), ("history", "Times with history"),
+    parts = [_all_conditions(runs)]
+    for group, heading in (("whole", "Times of whole commands"), ("main", "Times"),
+                           ("scale", "Times at scale"), ("pins", "Times of pinning"),
+                           ("history", "Times with history"),
                            ("network", "Times through the proxy")):
         if chosen := [result for result in results if result["group"] == group]:
             parts += [f"### {heading}", "Median milliseconds (ratio to native, or to bare "
                       "bubblewrap for starting; spread).", _times(chosen)]
     parts += ["### Targets", _tally(results), _targets(results)]
     parts += ["### The daemon under `run`", _daemon(results)]
+    return "\n\n".join(parts) + "\n"
+
+
+def page(runs: list[Run], chart: str) -> str:
+    """The tables that a reader decides from."""
+    results = [result for run in runs for result in run["results"]]
+    whole = [result for result in results if result["group"] == "whole"]
+    main = [result for result in results if result["group"] == "main"]
+    rest = [result for result in results if result["group"] not in ("whole", "main")]
+    parts = [f"![The median time of each subject]({chart})"]
+    if whole:
+        parts += ["### Whole commands", "From `exec` to exit. Median milliseconds (ratio to "
+                  "native, or to `bwrap` for `true`; spread).", _whole_times(whole)]
+    if inside := [result for result in main if result["baseline"] == NATIVE]:
+        parts += ["### Work inside a sandbox or mount", "Median milliseconds (ratio to native). "
+                  "From native up to the floor is FUSE's cost, and from there on beneath's.",
+                  _times_with_floor(inside)]
+    if rest:
+        parts += ["### Growth and load", _targets(rest)]
+    parts += ["### Missed targets", _tally(results), _targets(results, (False,)),
+              "### Conditions", _all_conditions(runs)]
     return "\n\n".join(parts) + "\n"
 
 

@@ -1,18 +1,19 @@
 """A run's results as JSON: the figures, the verdict on each target, and the machine."""
 
 import json
+import math
 import os
 import platform
 import re
 from collections.abc import Iterable
 from pathlib import Path
 from statistics import median, median_low
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
-from .host import BenchError, call
-from .rows import Basis, Row, Target
+from .host import BenchError, call, environment
+from .rows import NEAR_FLOOR, Basis, Row, Target
 from .runner import Cell
-from .subjects import BWRAP, NATIVE, WITH_RULES, WITHOUT_HISTORY, Peer
+from .subjects import OTHER_SANDBOXES, WITH_RULES, WITHOUT_HISTORY, Beneath, Peer, floor_of
 
 VERSION = 1
 
@@ -22,6 +23,7 @@ class Figures(TypedDict):
     median: float
     spread: float  # slowest less fastest, over the median
     ratio: float | None  # to the baseline's median
+    over_floor: NotRequired[float]  # of beneath, in a row that has the floor
     cpu_seconds: float | None  # the daemon's, from here on; medians but for the peak
     peak_kib: int | None
     nodes: int | None
@@ -61,13 +63,16 @@ class Run(TypedDict):
 def summarize(row: Row, group: str, cells: list[Cell]) -> list[Result]:
     """One result for each of the row's inputs."""
     results: list[Result] = []
-    baseline = BWRAP if BWRAP in row.subjects else NATIVE
+    baseline = row.baseline
     for each in row.inputs:
         mine = [cell for cell in cells if cell.input == each]
         subjects = {cell.subject.name: _figures(cell) for cell in mine if cell.samples}
         if baseline in subjects:
             for figures in subjects.values():
                 figures["ratio"] = figures["median"] / subjects[baseline]["median"]
+        for name in (cell.subject.name for cell in mine if isinstance(cell.subject, Beneath)):
+            if name in subjects and (floor := subjects.get(floor_of(name))):
+                subjects[name]["over_floor"] = subjects[name]["median"] / floor["median"]
         results.append({
             "row": row.name,
             "group": group,
@@ -78,7 +83,7 @@ def summarize(row: Row, group: str, cells: list[Cell]) -> list[Result]:
             "failed": {cell.subject.name: cell.error for cell in mine if cell.error},
             "targets": [],
         })
-    peers = {cell.subject.name for cell in cells if isinstance(cell.subject, Peer)}
+    peers = {cell.subject.name for cell in cells if type(cell.subject) is Peer}
     last = results[-1]
     last["targets"] = [
         judge(target, name, last, results[0], peers) for target in row.targets
@@ -91,12 +96,18 @@ def judge(target: Target, subject: str, result: Result, smaller: Result,
     """A subject that failed has missed its target."""
     failed = subject in result["failed"] or subject in smaller["failed"]
     value = None if failed else _value(target.basis, subject, result, smaller, peers)
+    wording = "≤ " + target.basis.value.format(f"{target.limit:.2f}".rstrip("0").rstrip("."))
+    met = False if failed else None if value is None else value <= target.limit
+    if target.or_floor:
+        wording += f", or {NEAR_FLOOR}× the floor"
+        if not failed and result["subjects"][subject].get("over_floor", math.inf) <= NEAR_FLOOR:
+            met = True
     return {
         "subject": subject,
-        "target": "≤ " + target.basis.value.format(f"{target.limit:.2f}".rstrip("0").rstrip(".")),
+        "target": wording,
         "limit": target.limit,
         "value": value,
-        "met": False if failed else None if value is None else value <= target.limit,
+        "met": met,
     }
 
 
@@ -113,6 +124,8 @@ def _value(basis: Basis, subject: str, result: Result, smaller: Result,
             return own["ratio"]
         case Basis.BEST_PEER:
             return over_best(result, peers)
+        case Basis.SANDBOXES:
+            return over_best(result, OTHER_SANDBOXES)
         case Basis.NO_RULES:
             return over_best(result, [subject.removesuffix(WITH_RULES)])
         case Basis.NO_HISTORY:
@@ -163,11 +176,12 @@ def describe_machine(directory: Path) -> str:
             f"as {'root' if os.geteuid() == 0 else 'an ordinary user'}")
 
 
-def program_versions(programs: Iterable[str]) -> dict[str, str]:
+def program_versions(programs: Iterable[str], home: Path) -> dict[str, str]:
     versions = {}
     for program in programs:
         try:
-            lines = call([program, "--version"], timeout=10).splitlines()
+            lines = call([program, "--version"], home, environment() | {"HOME": str(home)},
+                         timeout=10).splitlines()
         except BenchError:
             continue
         name = Path(program).name

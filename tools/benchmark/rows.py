@@ -4,6 +4,9 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from .inputs import Input
+from .subjects import BWRAP, NATIVE
+
+NEAR_FLOOR = 1.2
 
 
 class Basis(Enum):
@@ -11,6 +14,7 @@ class Basis(Enum):
 
     NATIVE = "{}× native"
     BEST_PEER = "{}× the best FUSE peer"
+    SANDBOXES = "{}× the best of the kernel overlay, `srt` and `codex sandbox`"
     BWRAP = "{}× bare bubblewrap"
     NO_RULES = "{}× without rules"
     NO_HISTORY = "{}× without history"
@@ -28,6 +32,7 @@ class Target:
     subjects: tuple[str, ...]
     limit: float  # met at or below
     basis: Basis
+    or_floor: bool = False  # also met at or below NEAR_FLOOR times the floor
 
 
 class Backing(Enum):
@@ -55,6 +60,9 @@ class Row:
     backing: Backing = Backing.SHARED
     needs: tuple[str, ...] = ()
     subjects: tuple[str, ...] = ()  # empty for every filesystem
+    floor: bool = False  # whether the floor can do this work, and takes part
+    # Whether each command starts the subject anew, and is timed with it. These get no shell.
+    whole: bool = False
     descriptors: int | None = None
     copies: int = 1  # of the sandbox, at once
     idle: float = 0
@@ -64,3 +72,7 @@ class Row:
     # prints what `verify` must.
     outside: str = ""
     rival: str = ""  # with `outside`: what the native subject is timed at, in place of `command`
+
+    @property
+    def baseline(self) -> str:
+        return BWRAP if self.subjects[:1] == (BWRAP,) else NATIVE

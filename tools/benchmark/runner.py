@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 
-from . import network
+from . import generate, network
 from .host import BenchError
 from .inputs import Input, Inputs
 from .rows import Backing, Row
@@ -62,7 +62,7 @@ class Runner:
             self._expected[each] = self._reference(each)
         if self._row.backing is Backing.OWN:
             for cell in cells:
-                # Warms the copy, and brings git's index up to date with its inodes.
+                # Warms the copy, and brings jj's record up to date with its inodes.
                 self._natively(self._place(cell), self._row.command)
         self._inputs.flush()
         if self._row.fresh:
@@ -84,12 +84,14 @@ class Runner:
             sessions = {}
             for cell in cells:
                 with self._blaming(cell):
-                    sessions[cell.subject] = self._open(cell, cleanup)
+                    session = sessions[cell.subject, cell.input] = self._open(cell, cleanup)
                     for _ in range(WARM_UP_PASSES):
-                        self._checked_sample(cell, sessions[cell.subject])
+                        self._checked_sample(cell, session)
+            self._inputs.flush()
             for cell in _rotated(cells, rounds):
                 with self._blaming(cell):
-                    cell.samples.append(self._checked_sample(cell, sessions[cell.subject]))
+                    session = sessions[cell.subject, cell.input]
+                    cell.samples.append(self._checked_sample(cell, session))
 
     @contextmanager
     def _blaming(self, cell: Cell) -> Iterator[None]:
@@ -108,14 +110,15 @@ class Runner:
             source = self._inputs.new_copy(cell.input, scratch)
         elif self._row.backing is Backing.OWN:
             source = self._inputs.own_copy(cell.input, cell.subject.name)
+            generate.refresh_index(source)
         else:
             source = self._inputs.original(cell.input)
-        return Place(source, scratch, self._row.descriptors, self._env)
+        return Place(source, scratch, self._row.descriptors, self._env, self._row.needs)
 
     def _open(self, cell: Cell, cleanup: ExitStack) -> Session:
         row = self._row
         session = open_session(cell.subject, self._place(cell), cleanup, row.copies,
-                               inside=not row.outside)
+                               inside=not (row.outside or row.whole))
         _run(session, self._row_for(cell).setup)
         return session
 
@@ -162,7 +165,7 @@ class Runner:
         if row.idle:
             time.sleep(SETTLE_SECONDS)
         cpu = -sum(daemon.cpu_seconds() for daemon in daemons)
-        seconds, printed = _run(session, row.command)
+        seconds, printed = _run(session, row.command, row.whole)
         if row.idle:
             time.sleep(row.idle)
         cpu += sum(daemon.cpu_seconds() for daemon in daemons)
@@ -172,11 +175,11 @@ class Runner:
             requests += Counter(new.requests) - Counter(old.requests)
         usage = Usage(cpu, sum(daemon.peak_kib() for daemon in daemons), requests,
                       sum(counts.nodes for counts in after))
-        printed += _run(session, row.verify)[1]
+        printed += _run(session, row.verify, row.whole)[1]
         return Sample(seconds + row.idle, printed, usage if daemons else None)
 
 
-def _run(session: Session, command: str) -> tuple[float, list[Output]]:
+def _run(session: Session, command: str, whole: bool = False) -> tuple[float, list[Output]]:
     """Runs the command in every sandbox at once. The time is the slowest one's."""
     if not command:
         return 0.0, []
@@ -187,7 +190,7 @@ def _run(session: Session, command: str) -> tuple[float, list[Output]]:
     if "--draft" in wrapper:
         command = command.replace("@DRAFT@", wrapper[wrapper.index("--draft") + 1])
     for timer in session.timers:
-        timer.send(command)
+        timer.send(command, whole)
     replies = [timer.receive() for timer in session.timers]
     return max(seconds for seconds, _ in replies), [output for _, output in replies]
 

@@ -3,6 +3,7 @@
 import json
 import os
 import select
+import shlex
 import signal
 import subprocess
 import sys
@@ -14,10 +15,11 @@ from pathlib import Path
 from . import host
 from .daemon import Daemon
 from .host import PATIENCE, BenchError
-from .subjects import Access, Place, Subject
+from .subjects import Access, Earlier, Place, Subject
 
 COMMAND_LIMIT = 600.0  # seconds
 PYTHON = [os.path.realpath(sys.executable), "-I", "-S"]
+SHELL = ["/bin/sh", "-ec"]
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class Timer:
     """The host's end of timer.py."""
 
     def __init__(self, access: Access, wrapped: bool = True) -> None:
-        self._view = access.view
+        self._access = access
         self._errors = tempfile.TemporaryFile()
         self._busy = False
         source = Path(__file__).with_name("timer.py").read_text()
@@ -45,9 +47,12 @@ class Timer:
             cwd="/", stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._errors,
             start_new_session=True)
 
-    def send(self, command: str) -> None:
+    def send(self, command: str, whole: bool = False) -> None:
+        """A `whole` command starts the subject, with no shell around it or in it."""
         assert self._process.stdin
-        request = {"command": command, "cwd": str(self._view), "env": host.NEUTRAL}
+        argv = [*self._access.wrapper, *shlex.split(command)] if whole else [*SHELL, command]
+        request = {"argv": argv, "cwd": str(self._access.view), "env": host.NEUTRAL,
+                   "patience": PATIENCE if whole else 0}
         self._busy = True
         with suppress(BrokenPipeError):  # receive() says why
             os.write(self._process.stdin.fileno(), json.dumps(request).encode() + b"\n")
@@ -96,15 +101,24 @@ def open_session(subject: Subject, place: Place, cleanup: ExitStack, copies: int
     for _ in range(copies):
         access = subject.attach(place, cleanup)
         access = replace(access, env=access.env | place.env)
+        if access.earlier:
+            _run_earlier(access, cleanup)
         timer = Timer(access, inside)
         cleanup.callback(timer.close)
         timer.send(access.probe)
         timers.append(timer)
     for timer in timers:
         timer.receive()
-    if inside:
+    if inside or access.earlier:
         daemons += subject.daemons(place)
     return Session(access, timers, daemons)
+
+
+def _run_earlier(access: Access, cleanup: ExitStack) -> None:
+    with ExitStack() as ending:
+        timer = Timer(access)
+        (cleanup if access.earlier is Earlier.LIVE else ending).callback(timer.close)
+        timer.run(access.probe)
 
 
 def _await_all(daemons: list[Daemon]) -> None:

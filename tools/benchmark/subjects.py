@@ -6,9 +6,11 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tempfile
 import uuid
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from pathlib import Path
 
 from . import daemon, host, network
@@ -17,6 +19,12 @@ from .host import PATIENCE, BenchError
 
 NATIVE = "native"
 BWRAP = "bwrap"
+BWRAP_OVERLAY = "bwrap-overlay"
+SRT = "srt"
+CODEX = "codex"
+OTHER_SANDBOXES = (BWRAP_OVERLAY, CODEX, SRT)
+FLOOR = "floor"
+FLOOR_CHECKED = "floor-checked"
 PROXY = "proxy"
 WITH_RULES = "+rules"
 # Each subject with a history, and the same without.
@@ -37,14 +45,26 @@ class Place:
     scratch: Path  # new and empty, on the same filesystem
     descriptors: int | None = None  # the limit for a daemon
     env: dict[str, str] = field(default_factory=dict)  # more variables for the subject
+    needs: tuple[str, ...] = ()  # programs that the work runs, beside git
 
     def directory(self, name: str) -> Path:
         path = self.scratch / name
         path.mkdir(mode=0o700, exist_ok=True)
         return path
 
+    @property
+    def stats(self) -> Path:
+        return self.scratch / "stats.json"
+
     def limited(self, argv: list[str]) -> list[str]:
         return ["prlimit", f"--nofile={self.descriptors}", *argv] if self.descriptors else argv
+
+
+class Earlier(Enum):
+    """A run that comes before the commands, and whose daemon serves them."""
+
+    ENDED = auto()
+    LIVE = auto()
 
 
 @dataclass(frozen=True)
@@ -55,6 +75,7 @@ class Access:
     wrapper: list[str] = field(default_factory=list)
     env: dict[str, str] = field(default_factory=host.environment)
     probe: str = "test -d ."  # succeeds once the subject is what it claims to be
+    earlier: Earlier | None = None
 
 
 @dataclass(frozen=True)
@@ -71,12 +92,33 @@ class Subject:
         return []
 
 
+@dataclass(frozen=True)
 class Bubblewrap(Subject):
+    how: tuple[str, ...]  # the options that present {source}
+
     def attach(self, place: Place, cleanup: ExitStack) -> Access:
         source = str(place.source)
         return Access(place.source, [
             "bwrap", "--unshare-user", "--unshare-pid", "--unshare-ipc", "--ro-bind", "/", "/",
-            "--dev", "/dev", "--proc", "/proc", "--bind", source, source, "--"])
+            "--dev", "/dev", "--proc", "/proc",
+            *(source if word == "{source}" else word for word in self.how), "--"])
+
+
+class Srt(Subject):
+    def attach(self, place: Place, cleanup: ExitStack) -> Access:
+        settings = place.scratch / "srt.json"
+        settings.write_text(json.dumps({
+            "network": {"allowedDomains": [], "deniedDomains": []},
+            "filesystem": {"denyRead": [], "allowWrite": [str(place.source)], "denyWrite": []}}))
+        return Access(place.source, [SRT, "--settings", str(settings), "--"],
+                      _throwaway_environment(place, cleanup))
+
+
+class Codex(Subject):
+    def attach(self, place: Place, cleanup: ExitStack) -> Access:
+        return Access(place.source, [
+            CODEX, "sandbox", "-c", "analytics.enabled=false", "-c", "features.plugins=false",
+            "--permission-profile", ":workspace", "--"], _throwaway_environment(place, cleanup))
 
 
 class KernelOverlay(Subject):
@@ -106,7 +148,8 @@ class Peer(Subject):
         log = place.scratch / "peer.log"
         with log.open("wb") as out:
             process = subprocess.Popen(place.limited(argv), stdin=subprocess.DEVNULL, stdout=out,
-                                       stderr=out, start_new_session=True)
+                                       stderr=out, start_new_session=True,
+                                       env=os.environ | {"BENEATH_STATS": str(place.stats)})
         cleanup.callback(_end_peer, process, point)
         host.wait_until(lambda: host.is_mounted(point) or bool(process.poll()), "the mount")
         if not host.is_mounted(point):
@@ -117,6 +160,13 @@ class Peer(Subject):
         return daemon.serving(place.directory("mount"))
 
 
+class Floor(Peer):
+    """Mounted like a peer, but it is the least that any could cost: see floor/main.c."""
+
+    def daemons(self, place: Place) -> list[Daemon]:
+        return daemon.serving(place.directory("mount"), place.stats)
+
+
 @dataclass(frozen=True)
 class Beneath(Subject):
     program: Path
@@ -124,6 +174,7 @@ class Beneath(Subject):
     options: tuple[str, ...] = ()
     draft: bool = False
     rules: bool = False
+    earlier: Earlier | None = None
 
     def attach(self, place: Place, cleanup: ExitStack) -> Access:
         env = self._environment(place)
@@ -136,9 +187,12 @@ class Beneath(Subject):
         if self.rules:
             argv += _many_rules()
             probe = f"touch {FORBIDDEN_NAME} 2>&1 | grep -q 'Permission denied'"
+        if self.earlier is Earlier.ENDED:
+            argv += ["--keep-warm", "600"]
+            cleanup.callback(host.call, [self.program, "stop"], place.source, env, PATIENCE)
         if self.verb == "run":
-            argv += [*_expose_programs(), "-C", str(place.source), "--"]
-            return Access(place.source, place.limited(argv), env, probe)
+            argv += [*_expose_programs(place.needs), "-C", str(place.source), "--"]
+            return Access(place.source, place.limited(argv), env, probe, self.earlier)
         point = place.directory("mount")
         cleanup.callback(_unmount, point)
         host.call(place.limited([*argv, str(place.source), str(point)]), env=env, timeout=PATIENCE)
@@ -151,7 +205,7 @@ class Beneath(Subject):
             mounts = json.loads(listing)["mounts"]
         except (ValueError, KeyError):
             mounts = []
-        found = [Daemon(mount["pid"], Path(env["BENEATH_STATS"])) for mount in mounts
+        found = [Daemon(mount["pid"], place.stats) for mount in mounts
                  if mount["workspace"] == str(place.source) and mount["pid"]]
         if not found:
             raise BenchError("`beneath list` does not show the mount")
@@ -162,7 +216,7 @@ class Beneath(Subject):
         return host.environment() | {
             "XDG_STATE_HOME": str(place.directory("state")),
             "XDG_RUNTIME_DIR": str(place.directory("runtime")),
-            "BENEATH_STATS": str(place.scratch / "stats.json"),
+            "BENEATH_STATS": str(place.stats),
         }
 
 
@@ -170,6 +224,11 @@ def beneath_subjects(program: Path, options: tuple[str, ...], suffix: str = "") 
     return [
         Beneath("run" + suffix, program, "run", options),
         Beneath("draft" + suffix, program, "run", options, draft=True),
+        Beneath("pinned" + suffix, program, "run", ("--pin", *options), draft=True),
+        Beneath("run-warm" + suffix, program, "run", options, earlier=Earlier.ENDED),
+        Beneath("pinned-warm" + suffix, program, "run", ("--pin", *options), draft=True,
+                earlier=Earlier.ENDED),
+        Beneath("joining" + suffix, program, "run", options, earlier=Earlier.LIVE),
         Beneath("recorded" + suffix, program, "run", ("--record", *options)),
         Beneath("bare-draft" + suffix, program, "run", ("--history-size=0", *options), draft=True),
         Beneath(PROXY + suffix, program, "run", (f"--allow-host={network.HOST}", *options)),
@@ -178,6 +237,17 @@ def beneath_subjects(program: Path, options: tuple[str, ...], suffix: str = "") 
         Beneath("run" + WITH_RULES + suffix, program, "run", options, rules=True),
         Beneath("mount" + WITH_RULES + suffix, program, "mount", options, rules=True),
     ]
+
+
+def floor_of(subject: str) -> str:
+    """The floor that sees opens if this subject does."""
+    return FLOOR_CHECKED if subject.partition("@")[0] == "mount" else FLOOR
+
+
+def _throwaway_environment(place: Place, cleanup: ExitStack) -> dict[str, str]:
+    """TMPDIR is not in the scratch directory, whose path may be too long for a socket's."""
+    return host.environment() | {"HOME": str(place.directory("home")),
+                                 "TMPDIR": cleanup.enter_context(tempfile.TemporaryDirectory())}
 
 
 def _many_rules() -> list[str]:
@@ -190,10 +260,10 @@ def _many_rules() -> list[str]:
     return [*rules, f"--protect={FORBIDDEN_NAME}"]
 
 
-def _expose_programs() -> list[str]:
+def _expose_programs(needs: tuple[str, ...]) -> list[str]:
     """The sandbox has /usr and the usual per-user toolchains, but ours may lie elsewhere."""
     directories = {Path(sys.base_prefix)}
-    for program in ("git", "jj", "rg", "make", "cc", "node", "npm"):
+    for program in ("git", *needs):
         if found := shutil.which(program):
             directories |= {Path(found).parent.resolve(), Path(found).resolve().parent}
     return [f"--expose={path}" for path in sorted(directories)

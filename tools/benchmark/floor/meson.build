@@ -1,0 +1,1 @@
+floor_sources = files('handlers.c', 'main.c', 'tree.c')
