@@ -6,7 +6,9 @@
 /* See gitformat-index(5). */
 enum {
     HEADER_BYTES = 12,
+    CTIME_AT = 0,
     MTIME_AT = 8,
+    INODE_AT = 20,
     MODE_AT = 24,
     SIZE_AT = 36,
     STAT_BYTES = 40,
@@ -77,7 +79,9 @@ static void add_entry(const Cursor *cursor, const uint8_t *start, const char *na
     g_autofree char *id = spell_id("", start + STAT_BYTES, cursor->hash_bytes);
     BnIndexEntry entry = {
         .mode = big_endian(start + MODE_AT, 4),
+        .ino = big_endian(start + INODE_AT, 4),
         .size = big_endian(start + SIZE_AT, 4),
+        .changed = {big_endian(start + CTIME_AT, 4), big_endian(start + CTIME_AT + 4, 4)},
         .modified = {big_endian(start + MTIME_AT, 4), big_endian(start + MTIME_AT + 4, 4)},
         .unmerged = big_endian(flags, 2) & FLAG_STAGE,
         .skipped = big_endian(flags, 2) & FLAG_EXTENDED && big_endian(flags + 2, 2) & FLAG_SKIPPED,

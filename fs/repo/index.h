@@ -30,7 +30,9 @@ char *bn_git_index_tree(GBytes *index);
 typedef struct {
     char id[64 + 1];
     uint32_t mode;
-    uint32_t size; /* these two are the file's, when git last found it to be `id` */
+    uint32_t ino; /* these four are the file's, when git last found it to be `id` */
+    uint32_t size;
+    struct timespec changed;
     struct timespec modified;
     bool unmerged;
     bool skipped; /* a sparse checkout leaves it out; a directory's path then ends in a slash */

@@ -24,7 +24,9 @@ const BnIndexEntry *bn_index_clean_entry(const BnIndex *index, const char *path,
 {
     const BnIndexEntry *entry = g_hash_table_lookup(index->entries, path);
 
-    return entry && entry->size == (uint32_t)stat->st.st_size &&
+    return entry && entry->ino == (uint32_t)stat->st.st_ino &&
+                   bn_time_equal(entry->changed, stat->st.st_ctim) &&
+                   entry->size == (uint32_t)stat->st.st_size &&
                    bn_time_equal(entry->modified, stat->st.st_mtim) &&
                    bn_time_to_ns(entry->modified) < index->written
                ? entry

@@ -205,10 +205,38 @@ static void judge_committed(const Builder *builder, const char *path, mode_t mod
         bn_branch_remark(builder->work->branch->committed, path, detail);
 }
 
+/* Adds the paths that commits change which the host does not have. */
+static bool find_own_paths(const BnBranchWork *work, GHashTable *paths, GError **error)
+{
+    g_auto(BnHandle) commits = BN_NO_HANDLE;
+    BnGit git = work->git;
+    size_t size = 0;
+
+    if (!bn_branch_file(work, NULL, &commits, error))
+        return false;
+    git.output = commits.fd;
+    g_autoptr(GBytes) listed =
+        bn_git_run(git, error, "rev-list", work->head, "--not", "--all", NULL);
+    git = work->git;
+    git.input = commits.fd;
+    g_autoptr(GBytes) names = listed ? bn_git_run(git, error, "diff-tree", "--stdin", "--root",
+                                                  "-r", "-z", "--no-commit-id", "--name-only", NULL)
+                                     : NULL;
+    const char *text = names ? g_bytes_get_data(names, &size) : NULL;
+
+    for (size_t at = 0; at < size; at += strlen(text + at) + 1)
+        g_hash_table_add(paths, g_strdup(text + at));
+    return names != NULL;
+}
+
 /* Goes through the paths that the draft's commits change. It may have changed one back since. */
 static bool review_commits(Builder *builder, const char *empty_tree, GError **error)
 {
     const BnBranchWork *work = builder->work;
+    g_autoptr(GHashTable) own = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    if (!find_own_paths(work, own, error))
+        return false;
+
     g_autofree char *fork =
         *work->base
             ? take_text(bn_git_run(work->git, NULL, "merge-base", work->base, work->head, NULL))
@@ -233,7 +261,9 @@ static bool review_commits(Builder *builder, const char *empty_tree, GError **er
         judge_committed(builder, path, mode, fields[3]);
         if (mode)
             look_for_hosts_work(builder, path);
-        if (mode != BN_GITLINK_MODE && bn_overlay_decides(builder->store, path) &&
+        /* At any other path the draft shows the host's work, as of another branch. */
+        if (mode != BN_GITLINK_MODE &&
+            (g_hash_table_contains(own, path) || bn_overlay_decides(builder->store, path)) &&
             !update(builder, path, error))
             return false;
     }
