@@ -198,13 +198,17 @@ void bn_recorder_tick(BnRecorder *recorder)
 {
     gint64 pause = recorder->setup.pause * G_TIME_SPAN_MILLISECOND;
 
+    /* A change that is under way is no pause, and all others would queue up behind our wait. */
+    bool alone = pthread_rwlock_trywrlock(&recorder->stepping) == 0;
     g_mutex_lock(&recorder->lock);
-    gint64 quiet = g_get_real_time() - recorder->last_change;
+    gint64 quiet = alone ? g_get_real_time() - recorder->last_change : 0;
     bool due = quiet < 0 || quiet >= pause;
     arm_timer(recorder, due ? 0 : pause - quiet);
-    g_mutex_unlock(&recorder->lock);
     if (due)
-        bn_recorder_checkpoint(recorder, "pause");
+        end_step(recorder, "pause");
+    g_mutex_unlock(&recorder->lock);
+    if (alone)
+        pthread_rwlock_unlock(&recorder->stepping);
 }
 
 bool bn_recorder_meets(BnRecorder *recorder, pid_t pid)

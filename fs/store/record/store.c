@@ -187,6 +187,13 @@ static int recording_link(BnStore *store, const char *from, const char *to)
     return result;
 }
 
+static bool has_entries(BnStore *store, const char *dir)
+{
+    g_autoptr(GPtrArray) entries = NULL;
+
+    return store->ops->list(store, dir, &entries) == 0 && entries->len > 0;
+}
+
 static int recording_rename(BnStore *store, const char *from, const char *to, unsigned flags)
 {
     BnStore *lower = lower_of(store);
@@ -197,6 +204,9 @@ static int recording_rename(BnStore *store, const char *from, const char *to, un
         {.path = from},
         {to, .touches = flags & (RENAME_EXCHANGE | RENAME_NOREPLACE) ? 0 : BN_TOUCHES_CONTENT}};
 
+    /* A move is logged before it is tried, and a rewind could take `to` for its result. */
+    if (moves_dir && !flags && has_entries(lower, to))
+        return -ENOTEMPTY;
     if (moves_dir)
         bn_recorder_begin_move(recorder_of(store), from, to, flags);
     else
