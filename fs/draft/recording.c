@@ -18,6 +18,11 @@ bool bn_history_fail(GError **error, int result, const BnRoot *dir)
                        "the history in %s is in a format that this beneath does not know. Use the "
                        "beneath that made it, or `beneath history --clear`.",
                        bn_root_path(dir));
+    if (result == -ETIMEDOUT)
+        return bn_fail(error,
+                       "the history in %s is held by a process that does not let go. `beneath "
+                       "list` shows a daemon that is stopped.",
+                       bn_root_path(dir));
     return bn_fail_errno(error, result, "cannot use the history in %s", bn_root_path(dir));
 }
 

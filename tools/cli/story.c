@@ -64,7 +64,10 @@ bool bn_story_look(BnStory *story, BnDraftFlags flags, GError **error)
 BnTimeline *bn_story_read(const BnStory *story, GError **error)
 {
     /* On a full disk it is read as it is. */
-    bn_log_tidy(story->dir, BN_NO_LIMITS);
+    if (bn_log_tidy(story->dir, BN_NO_LIMITS) == -ETIMEDOUT) {
+        bn_history_fail(error, -ETIMEDOUT, story->dir);
+        return NULL;
+    }
     return bn_timeline_read(story->dir, story->name, error);
 }
 

@@ -4,6 +4,7 @@
 #include <sys/file.h>
 
 #include "fs/base/times.h"
+#include "fs/host/process.h"
 #include "fs/store/record/shorten.h"
 
 #define WRITERS "writers"
@@ -34,6 +35,14 @@ static int lock(BnRoot *dir, BnHandle *held)
     int result = bn_root_open(dir, "", BN_OPEN_READ, held, NULL);
 
     return result < 0 ? result : bn_check(TEMP_FAILURE_RETRY(flock(held->fd, LOCK_EX)));
+}
+
+/* The same for a verb, which must not wait for ever on a daemon that was stopped with it. */
+static int await_lock(BnRoot *dir, BnHandle *held)
+{
+    int result = bn_root_open(dir, "", BN_OPEN_READ, held, NULL);
+
+    return result < 0 ? result : bn_await_lock(held->fd, BN_PATIENCE);
 }
 
 static int open_log(BnRoot *dir, BnOpenFlags flags, BnHandle *out, BnStat *stat)
@@ -358,7 +367,7 @@ int bn_log_latest(BnRoot *dir, uint64_t *number)
 int bn_log_tidy(BnRoot *dir, BnHistoryLimits limits)
 {
     g_auto(BnHandle) held = BN_NO_HANDLE;
-    int result = lock(dir, &held);
+    int result = await_lock(dir, &held);
 
     if (result == 0)
         result = tidy_locked(dir, limits);
@@ -372,7 +381,7 @@ int bn_log_clear(BnRoot *dir)
     g_auto(BnHandle) file = BN_NO_HANDLE;
     BnLogEntry floor = {BN_LOG_CHECKPOINT, .time = (uint64_t)g_get_real_time() * 1000,
                         .text = "cleared"};
-    int result = lock(dir, &held);
+    int result = await_lock(dir, &held);
 
     if (result == 0)
         result = recover(dir, &file);

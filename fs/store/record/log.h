@@ -31,7 +31,7 @@ void bn_log_note_busy(BnLog *log, gint64 now);
 /* Makes our lines the next checkpoint. With `floor` none before it can be reached any more. */
 int bn_log_checkpoint(BnLog *log, const char *cause, bool floor);
 
-/* The rest need no writer. */
+/* The rest need no writer. The last two give -ETIMEDOUT if another process holds the log. */
 
 /* The lines, less the header; *gap says that one follows them. A missing log has none. */
 int bn_log_read(BnRoot *dir, GBytes **lines, bool *gap);
