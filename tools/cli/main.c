@@ -43,7 +43,10 @@ static void find_draft(BnCommandLine *line, const BnSettings *settings, GPtrArra
     if (!name || line->workspace || !(verb->takes & BN_TAKES_WORKSPACE) || verb == &bn_verb_run ||
         verb == &bn_verb_why || bn_host_resolve(".", &here) < 0)
         return;
-    g_autofree char *found = bn_cli_draft_workspace(name);
+    /* A draft that is seeded from another may be new. */
+    const char *from = settings ? settings->seed_from : NULL;
+    g_autofree char *known = from ? g_strndup(from, strcspn(from, ":")) : g_strdup(name);
+    g_autofree char *found = bn_cli_draft_workspace(known);
     if (!found || g_str_equal(found, here))
         return;
     line->workspace = g_steal_pointer(&found);
