@@ -46,6 +46,12 @@ static inline BnEntry *bn_entry_new(const char *name, uint64_t ino, mode_t type)
     return entry;
 }
 
+/* By name, as g_ptr_array_sort() takes it. */
+static inline int bn_entry_compare(const void *one, const void *other)
+{
+    return strcmp((*(BnEntry *const *)one)->name, (*(BnEntry *const *)other)->name);
+}
+
 typedef struct {
     const char *name; /* given */
     int error;        /* found: 0 or a negative errno */
@@ -91,6 +97,14 @@ typedef struct {
     struct timespec times[2];
     const char *path; /* one that the file has now, for a store that records; NULL if it has none */
 } BnAlter;
+
+/* 'A'dded, 'D'eleted, 'M'odified, or 'T' for another type. A mode of 0 stands for nothing. */
+static inline char bn_status_letter(uint64_t old_mode, uint64_t new_mode)
+{
+    if (!old_mode || !new_mode)
+        return new_mode ? 'A' : 'D';
+    return (old_mode ^ new_mode) & S_IFMT ? 'T' : 'M';
+}
 
 /* What a write or a chown leaves of a file's mode. */
 static inline mode_t bn_unprivileged_mode(mode_t mode)

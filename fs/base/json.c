@@ -1,5 +1,7 @@
 #include "fs/base/json.h"
 
+#include <stdio.h>
+
 #include "fs/base/text.h"
 
 enum {
@@ -54,6 +56,13 @@ char *bn_json_line(JsonBuilder *builder)
     }
     g_string_append_c(line, '\n');
     return g_string_free(line, FALSE);
+}
+
+void bn_json_print(JsonBuilder *builder)
+{
+    g_autofree char *line = bn_json_line(builder);
+
+    (void)fputs(line, stdout);
 }
 
 static const char *after_string(const char *at)

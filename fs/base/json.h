@@ -14,6 +14,8 @@ void bn_json_bool(JsonBuilder *builder, const char *key, bool value);
 
 /* The finished document as one line, with its newline, and no raw control character. */
 char *bn_json_line(JsonBuilder *builder);
+/* Writes that to stdout. */
+void bn_json_print(JsonBuilder *builder);
 
 /*
  * Takes comments and trailing commas too, as settings often have them. NULL if the text is no JSON,

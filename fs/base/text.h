@@ -3,6 +3,7 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <string.h>
 
 /* Whether a terminal would act on `c` or reorder text by it, instead of showing it. */
 bool bn_text_is_control(gunichar c);
@@ -22,6 +23,12 @@ bool bn_text_wants_colour(int fd);
 
 /* The word in the NULL-terminated `words` that `typed` is likely a slip for, or NULL. */
 const char *bn_text_nearest(const char *typed, const char *const *words);
+
+/* strcmp(), as g_tree_new_full() takes it. */
+static inline int bn_text_compare(const void *one, const void *other, G_GNUC_UNUSED void *data)
+{
+    return strcmp(one, other);
+}
 
 /* The ending of a regular noun that follows `count`. */
 static inline const char *bn_plural(guint64 count)

@@ -21,7 +21,7 @@ typedef struct {
     GHashTable *carried;
 } Search;
 
-static void change_free(void *data)
+void bn_change_free(void *data)
 {
     BnChange *change = data;
 
@@ -235,9 +235,9 @@ GPtrArray *bn_changes_list(BnStore *overlay, GError **error)
 
 GPtrArray *bn_changes_list_full(BnStore *overlay, GPtrArray **touched, GError **error)
 {
-    g_autoptr(GPtrArray) same = g_ptr_array_new_with_free_func(change_free);
+    g_autoptr(GPtrArray) same = g_ptr_array_new_with_free_func(bn_change_free);
     g_autoptr(GPtrArray) pending = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(change_free);
+    g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(bn_change_free);
     g_autoptr(GHashTable) carried = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     g_autoptr(GHashTable) linked = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     Search search = {

@@ -23,6 +23,8 @@ typedef struct {
     bool seeded;     /* as bn_overlay_is_seeded() */
 } BnChange;
 
+void bn_change_free(void *data);
+
 /* BnChange, sorted by strcmp() of the path, so a directory comes before what it holds. */
 GPtrArray *bn_changes_list(BnStore *overlay, GError **error);
 /* The same; *touched gets a BnChange for each file that the overlay holds but has not changed. */

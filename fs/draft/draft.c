@@ -186,11 +186,6 @@ static bool load_layer(BnDraft *draft, const char *name, GError **error)
     return add_layer(draft, name, dir, host, error) != NULL;
 }
 
-static int compare_entries(const void *a, const void *b)
-{
-    return strcmp((*(BnEntry *const *)a)->name, (*(BnEntry *const *)b)->name);
-}
-
 static bool load_layers(BnDraft *draft, GError **error)
 {
     g_autoptr(GPtrArray) entries = NULL;
@@ -199,7 +194,7 @@ static bool load_layers(BnDraft *draft, GError **error)
     if (result < 0)
         return result == -ENOENT || bn_fail_errno(error, result, "cannot list %s/" BN_DRAFT_LAYERS,
                                                   bn_root_path(draft->dir));
-    g_ptr_array_sort(entries, compare_entries);
+    g_ptr_array_sort(entries, bn_entry_compare);
     for (guint i = 0; i < entries->len; i++) {
         if (!load_layer(draft, ((BnEntry *)entries->pdata[i])->name, error))
             return false;

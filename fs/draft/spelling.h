@@ -8,3 +8,5 @@
  * "..", whose meaning would depend on links.
  */
 char *bn_path_in_view(const BnWorkspace *workspace, const char *typed);
+/* The same for each of several, as a wrong call if one is no such path. */
+GStrv bn_paths_in_view(const BnWorkspace *workspace, char *const *typed, GError **error);

@@ -8,7 +8,7 @@
 #include "fs/repo/files.h"
 #include "fs/repo/history/commits.h"
 #include "fs/repo/history/heads.h"
-#include "fs/repo/index.h"
+#include "fs/repo/tracked.h"
 
 #define REFLOG_LIMIT ((size_t)1 << 30)
 
@@ -76,15 +76,13 @@ static void add_tips(BnStore *store, const char *git_dir, BnStore *except, GPtrA
 static bool lacks_staged(BnStore *store, const char *git_dir, BnObjects *objects)
 {
     g_autofree char *path = bn_path_join(git_dir, "index");
-    g_autoptr(GBytes) index = NULL;
     GHashTableIter each;
     void *value;
 
-    if (!bn_overlay_decides(store, path) || bn_objects_are_partial(objects) ||
-        bn_store_read(store, path, G_MAXINT, &index) < 0)
+    if (!bn_overlay_decides(store, path) || bn_objects_are_partial(objects))
         return false;
 
-    g_autoptr(GHashTable) entries = bn_git_index_entries(index);
+    g_autoptr(GHashTable) entries = bn_git_read_index(store, path);
     for (g_hash_table_iter_init(&each, entries); g_hash_table_iter_next(&each, NULL, &value);) {
         const BnIndexEntry *entry = value;
         if (entry->mode != BN_GITLINK_MODE && !bn_objects_has(objects, entry->id))

@@ -3,6 +3,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "fs/base/text.h"
+
 /* See gitformat-index(5). */
 enum {
     HEADER_BYTES = 12,
@@ -64,19 +66,10 @@ static bool read_shared(Cursor *cursor, GString *name)
     return false;
 }
 
-static char *spell_id(const char *prefix, const uint8_t *id, size_t size)
-{
-    GString *text = g_string_new(prefix);
-
-    for (size_t i = 0; i < size; i++)
-        g_string_append_printf(text, "%02x", id[i]);
-    return g_string_free(text, FALSE);
-}
-
 static void add_entry(const Cursor *cursor, const uint8_t *start, const char *name)
 {
     const uint8_t *flags = start + STAT_BYTES + cursor->hash_bytes;
-    g_autofree char *id = spell_id("", start + STAT_BYTES, cursor->hash_bytes);
+    g_autofree char *id = bn_text_hex(start + STAT_BYTES, cursor->hash_bytes);
     BnIndexEntry entry = {
         .mode = big_endian(start + MODE_AT, 4),
         .ino = big_endian(start + INODE_AT, 4),
@@ -142,14 +135,16 @@ static bool read_extension(Cursor *cursor)
     if (cursor->content && !g_ascii_isupper(*start))
         g_string_append_len(cursor->content, (const char *)start, cursor->at - start);
     if (cursor->shared && !*cursor->shared && memcmp(start, "link", 4) == 0 &&
-        size >= cursor->hash_bytes)
-        *cursor->shared = spell_id("sharedindex.", body, cursor->hash_bytes);
+        size >= cursor->hash_bytes) {
+        g_autofree char *id = bn_text_hex(body, cursor->hash_bytes);
+        *cursor->shared = g_strconcat("sharedindex.", id, NULL);
+    }
 
     /* The root's record is first: an empty name, two counts, a newline. -1 says it is outdated. */
     const uint8_t *line_end = size > 2 ? memchr(body, '\n', size) : NULL;
     if (cursor->tree && !*cursor->tree && memcmp(start, "TREE", 4) == 0 && line_end && !body[0] &&
         body[1] != '-' && (size_t)(cursor->at - line_end) > cursor->hash_bytes)
-        *cursor->tree = spell_id("", line_end + 1, cursor->hash_bytes);
+        *cursor->tree = bn_text_hex(line_end + 1, cursor->hash_bytes);
     return true;
 }
 

@@ -27,6 +27,14 @@ bool bn_git_each_tracked(BnStore *store, const char *git_dir, BnVisitPath visit,
     return !shared;
 }
 
+GHashTable *bn_git_read_index(BnStore *store, const char *path)
+{
+    g_autoptr(GBytes) index = NULL;
+
+    bn_store_read(store, path, MAX_INDEX_BYTES, &index);
+    return bn_git_index_entries(index);
+}
+
 /* In jj's state, a protocol buffer, each path is a field 1: the byte 10, a length, the text. */
 bool bn_jj_each_tracked(BnStore *store, const char *top, BnVisitPath visit, void *data)
 {

@@ -13,7 +13,10 @@
 bool bn_git_each_tracked(BnStore *store, const char *git_dir, BnVisitPath visit, void *data);
 bool bn_jj_each_tracked(BnStore *store, const char *top, BnVisitPath visit, void *data);
 
-/* The same for the work tree that a store is, or lies in. Safe from any thread. */
+/* bn_git_index_entries() of the index at `path`. One that cannot be read has none. */
+GHashTable *bn_git_read_index(BnStore *store, const char *path);
+
+/* What is tracked in the work tree that a store is, or lies in. Safe from any thread. */
 typedef struct BnTracked BnTracked;
 
 BnTracked *bn_tracked_new(BnStore *store);

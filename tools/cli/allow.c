@@ -43,9 +43,7 @@ static void print_json(const BnWorkspace *workspace, const GPtrArray *hosts,
     }
     json_builder_end_array(json);
     json_builder_end_object(json);
-
-    g_autofree char *line = bn_json_line(json);
-    fputs(line, stdout);
+    bn_json_print(json);
 }
 
 static int run(const BnCall *call)

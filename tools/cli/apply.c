@@ -25,27 +25,8 @@ static const GOptionEntry options[] = {
     G_OPTION_ENTRY_NULL,
 };
 
-static bool read_paths(const BnCall *call, const BnWorkspace *workspace, GPtrArray *paths,
-                       GError **error)
-{
-    for (int i = 1; i < call->argc; i++) {
-        char *path = bn_path_in_view(workspace, call->argv[i]);
-        if (!path)
-            return bn_fail_usage(error, "%s is not a path beneath %s, free of \"..\"",
-                                 call->argv[i], workspace->path);
-        g_ptr_array_add(paths, path);
-        if (bn_path_in_repository(path))
-            return bn_fail_usage(error,
-                                 "%s is part of a repository, which is applied only as a whole. "
-                                 "Name no paths.",
-                                 call->argv[i]);
-    }
-    return true;
-}
-
 static int run(const BnCall *call)
 {
-    g_autoptr(GPtrArray) paths = g_ptr_array_new_null_terminated(1, g_free, TRUE);
     g_autoptr(BnRules) allow = bn_rules_new();
     g_autoptr(GError) error = NULL;
 
@@ -56,18 +37,25 @@ static int run(const BnCall *call)
         }
     }
     g_autoptr(BnWorkspace) workspace = bn_workspace_open(call->workspace, &error);
-    if (!workspace || !read_paths(call, workspace, paths, &error))
+    g_auto(GStrv) paths = workspace ? bn_paths_in_view(workspace, call->argv + 1, &error) : NULL;
+    for (size_t i = 0; paths && paths[i] && !error; i++)
+        if (bn_path_in_repository(paths[i]))
+            bn_fail_usage(
+                &error,
+                "%s is part of a repository, which is applied only as a whole. Name no paths.",
+                call->argv[i + 1]);
+    if (!paths || error)
         return bn_cli_report(error);
 
     const BnOutcomeCall what = {
         .dry_run = given.dry_run,
         .verbose = given.verbose,
-        .choice.paths = paths->len > 0 ? (const char *const *)paths->pdata : NULL,
+        .choice.paths = *paths ? (const char *const *)paths : NULL,
         .choice.allow = allow,
         .choice.force = given.force,
         .choice.merge = given.merge,
     };
-    if (given.branch && (paths->len > 0 || given.force || given.merge)) {
+    if (given.branch && (*paths || given.force || given.merge)) {
         bn_fail_usage(&error,
                       "--as-branch takes the whole draft as it is, so it goes with no paths, "
                       "--force or --merge");

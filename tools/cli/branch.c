@@ -61,9 +61,7 @@ static void print_json(const BnBranch *branch, const char *name, const BnApplySe
     add_remarks(json, "held", branch->held);
     add_remarks(json, "left", branch->left);
     json_builder_end_object(json);
-
-    g_autofree char *line = bn_json_line(json);
-    fputs(line, stdout);
+    bn_json_print(json);
 }
 
 int bn_branch_run(const BnCall *call, const BnWorkspace *workspace, const BnOutcomeCall *what,

@@ -105,7 +105,5 @@ void bn_diff_print_json(const BnDiffReport *report, const char *draft, const cha
     json_builder_end_array(json);
     bn_diff_add_histories(json, review);
     json_builder_end_object(json);
-
-    g_autofree char *line = bn_json_line(json);
-    fputs(line, stdout);
+    bn_json_print(json);
 }

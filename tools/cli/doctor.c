@@ -38,8 +38,7 @@ static void print_json(const GPtrArray *probes, bool usable)
         json_builder_end_object(builder);
     }
     json_builder_end_object(json_builder_end_array(builder));
-    g_autofree char *line = bn_json_line(builder);
-    (void)fputs(line, stdout);
+    bn_json_print(builder);
 }
 
 static int doctor(const BnCall *call)

@@ -109,9 +109,7 @@ static void print_json(const BnExported *file, const GError *error)
         bn_json_int(json, "size", (gint64)g_bytes_get_size(file->content));
     }
     json_builder_end_object(json);
-
-    g_autofree char *line = bn_json_line(json);
-    fputs(line, stdout);
+    bn_json_print(json);
 }
 
 static bool write_bytes(const BnExported *file, GError **error)

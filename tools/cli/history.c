@@ -211,8 +211,7 @@ static void print_json(const BnStory *story, const BnTimeline *timeline, const u
     }
     json_builder_end_array(json);
     json_builder_end_object(json);
-    g_autofree char *line = bn_json_line(json);
-    (void)fputs(line, stdout);
+    bn_json_print(json);
 }
 
 static bool clear(const BnStory *story, uint64_t size, GError **error)

@@ -51,15 +51,10 @@ static void add_record(GTree *histories, JsonObject *record)
     }
 }
 
-static int compare_texts(const void *a, const void *b, G_GNUC_UNUSED void *data)
-{
-    return strcmp(a, b);
-}
-
 /* Maps HOST:PORT to its History. */
 static GTree *read_histories(BnRecords *records, GError **error)
 {
-    GTree *histories = g_tree_new_full(compare_texts, NULL, g_free, history_free);
+    GTree *histories = g_tree_new_full(bn_text_compare, NULL, g_free, history_free);
 
     for (JsonObject *record; (record = bn_records_next(records, error)); json_object_unref(record))
         add_record(histories, record);
@@ -74,13 +69,6 @@ static void add_history(JsonBuilder *json, const History *history)
     bn_json_int(json, "refusals", history->refusals);
 }
 
-static void print_json(JsonBuilder *json)
-{
-    g_autofree char *line = bn_json_line(json_builder_end_object(json));
-
-    fputs(line, stdout);
-}
-
 void bn_cli_list_hosts(BnRecords *records, bool json, GError **error)
 {
     g_autoptr(GTree) histories = read_histories(records, error);
@@ -91,7 +79,7 @@ void bn_cli_list_hosts(BnRecords *records, bool json, GError **error)
 
         if (json) {
             add_history(json_builder_begin_object(builder), history);
-            print_json(builder);
+            bn_json_print(json_builder_end_object(builder));
         } else {
             printf("%s  %s\n", history->reached ? "reached" : "refused",
                    (const char *)g_tree_node_key(node));
@@ -298,6 +286,6 @@ int bn_cli_explain_host(const BnCall *call, const BnWorkspace *workspace)
     report(json, NULL, &answer);
     json_builder_begin_array(json_builder_set_member_name(json, "sandboxes"));
     report_running(json, workspace, &endpoint);
-    print_json(json_builder_end_array(json));
+    bn_json_print(json_builder_end_object(json_builder_end_array(json)));
     return 0;
 }

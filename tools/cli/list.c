@@ -222,8 +222,7 @@ static int list_all(const BnCall *call)
     add_mounts(json, mounts, daemons);
     add_drafts(json, shelves, now);
     json_builder_end_object(json);
-    g_autofree char *line = bn_json_line(json);
-    (void)fputs(line, stdout);
+    bn_json_print(json);
     return 0;
 }
 

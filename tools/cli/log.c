@@ -41,9 +41,7 @@ static void print_json(JsonObject *record)
         json_builder_add_value(json, json_object_dup_member(record, key->data));
     }
     json_builder_end_object(json);
-
-    g_autofree char *line = bn_json_line(json);
-    fputs(line, stdout);
+    bn_json_print(json);
 }
 
 static void append_time(GString *line, JsonObject *record)

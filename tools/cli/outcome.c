@@ -197,9 +197,7 @@ static void print_json(const BnPlan *plan, const BnApplySetup *setup, bool sync)
     add_items(json, "left", plan, BN_FATE_LEFT);
     add_items(json, "conflicts", plan, BN_FATE_CONFLICT);
     json_builder_end_object(json);
-
-    g_autofree char *line = bn_json_line(json);
-    fputs(line, stdout);
+    bn_json_print(json);
 }
 
 static bool has_conflict(const BnPlan *plan, const char *reason)

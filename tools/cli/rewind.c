@@ -35,7 +35,7 @@ static const GOptionEntry options[] = {
 
 typedef struct {
     BnStory story;
-    GPtrArray *paths;
+    GStrv paths;
     BnHandle turn;
     BnVisiting visit; /* to the daemon that has the draft, if one has */
     BnRewindPlan *plan;
@@ -50,23 +50,9 @@ static void rewind_clear(Rewind *rewind)
     bn_visiting_clear(&rewind->visit);
     bn_story_clear(&rewind->story);
     bn_handle_close(&rewind->turn);
-    g_ptr_array_unref(rewind->paths);
+    g_strfreev(rewind->paths);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Rewind, rewind_clear)
-
-static bool read_paths(Rewind *rewind, GError **error)
-{
-    const BnWorkspace *workspace = rewind->story.workspace;
-
-    for (char **typed = rewind->story.paths; *typed; typed++) {
-        char *path = bn_path_in_view(workspace, *typed);
-        if (!path)
-            return bn_fail_usage(error, "%s is not a path beneath %s, free of \"..\"", *typed,
-                                 workspace->path);
-        g_ptr_array_add(rewind->paths, path);
-    }
-    return true;
-}
 
 static bool take_turn(Rewind *rewind, GError **error)
 {
@@ -230,8 +216,7 @@ static void print_json(const Rewind *rewind)
     add_steps(json, "changes", plan, false);
     add_steps(json, "left", plan, true);
     json_builder_end_object(json);
-    g_autofree char *line = bn_json_line(json);
-    (void)fputs(line, stdout);
+    bn_json_print(json);
 }
 
 static void print_text(const Rewind *rewind, bool goes_ahead)
@@ -276,7 +261,8 @@ static bool rewind_to(const BnCall *call, Rewind *rewind, GError **error)
     if (!given.to)
         return bn_fail_usage(error, "say where to, with --to N; `beneath history` has the numbers");
     if (!bn_checkpoint_parse("--to", given.to, &setup.checkpoint, error) ||
-        !bn_story_open(call, true, story, error) || !read_paths(rewind, error) ||
+        !bn_story_open(call, true, story, error) ||
+        !(rewind->paths = bn_paths_in_view(story->workspace, story->paths, error)) ||
         !take_turn(rewind, error) || !look(rewind, error) ||
         !(setup.timeline = bn_story_read(story, error)))
         return false;
@@ -284,7 +270,7 @@ static bool rewind_to(const BnCall *call, Rewind *rewind, GError **error)
     setup.workspace = story->workspace;
     setup.present = story->present;
     setup.in_use = rewind->visit.view != NULL;
-    setup.paths = rewind->paths->len ? (const char *const *)rewind->paths->pdata : NULL;
+    setup.paths = *rewind->paths ? (const char *const *)rewind->paths : NULL;
     if (!(rewind->plan = bn_rewind_plan(&setup, error)))
         return false;
     if (!story->name && setup.timeline->events->len == 0 && !rewind->left && !rewind->plan->gap)
@@ -305,9 +291,7 @@ static bool rewind_to(const BnCall *call, Rewind *rewind, GError **error)
 
 static int run(const BnCall *call)
 {
-    g_auto(Rewind) rewind = {.paths = g_ptr_array_new_null_terminated(1, g_free, TRUE),
-                             .turn = BN_NO_HANDLE,
-                             .visit = BN_NOT_VISITING};
+    g_auto(Rewind) rewind = {.turn = BN_NO_HANDLE, .visit = BN_NOT_VISITING};
     g_autoptr(GError) error = NULL;
 
     return rewind_to(call, &rewind, &error) ? 0 : bn_cli_report(error);

@@ -184,9 +184,7 @@ static void report(const BnCall *call, const BnWorkspace *workspace, const BnExp
     add_outcome(json, "write", write);
     bn_json_text(json, "run", under_run);
     json_builder_end_object(json);
-
-    g_autofree char *line = bn_json_line(json);
-    fputs(line, stdout);
+    bn_json_print(json);
 }
 
 /* As for git, a relative path starts where -C says. */

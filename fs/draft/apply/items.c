@@ -94,9 +94,7 @@ char bn_item_status(const BnItem *item)
 {
     mode_t old = item->host_ref && *item->host_ref ? S_IFREG : item->old.st.st_mode;
 
-    if (!old || !item->new_mode)
-        return item->new_mode ? 'A' : 'D';
-    return (old ^ item->new_mode) & S_IFMT ? 'T' : 'M';
+    return bn_status_letter(old, item->new_mode);
 }
 
 char *bn_item_shown_path(const BnItem *item)

@@ -83,7 +83,7 @@ unsigned bn_plan_count(const BnPlan *plan, BnFate fate);
 
 /* Takes over `detail`. */
 void bn_item_set_fate(BnItem *item, BnFate fate, const char *reason, char *detail);
-/* 'A'dded, 'D'eleted, 'M'odified, or 'T' for another type. */
+/* As bn_status_letter(). */
 char bn_item_status(const BnItem *item);
 /* The path for people: absolute in a layer outside the workspace. */
 char *bn_item_shown_path(const BnItem *item);

@@ -2,16 +2,15 @@
 
 #include "fs/base/path.h"
 #include "fs/base/times.h"
+#include "fs/repo/tracked.h"
 
 BnIndex bn_index_read(BnStore *store, const char *git_dir)
 {
     g_autofree char *path = bn_path_join(git_dir, "index");
-    g_autoptr(GBytes) bytes = NULL;
     BnStat stat;
 
     bn_store_probe(store, path, &stat);
-    bn_store_read(store, path, G_MAXINT, &bytes);
-    return (BnIndex){bn_git_index_entries(bytes), bn_time_to_ns(stat.st.st_mtim)};
+    return (BnIndex){bn_git_read_index(store, path), bn_time_to_ns(stat.st.st_mtim)};
 }
 
 void bn_index_clear(BnIndex *index)

@@ -1,6 +1,7 @@
 #include "fs/draft/history/past.h"
 
 #include "fs/base/error.h"
+#include "fs/base/text.h"
 #include "fs/base/times.h"
 #include "fs/draft/changes.h"
 #include "fs/draft/merge/text.h"
@@ -10,11 +11,6 @@
 
 #define SHARED_CONFLICT "the host has changed it too, and it has several names"
 #define LARGEST_INDEX ((size_t)1 << 30)
-
-static int compare_paths(const void *one, const void *other, G_GNUC_UNUSED void *data)
-{
-    return strcmp(one, other);
-}
 
 static int version_at(BnPast *past, BnStore *store, const char *path, struct BnThen *out)
 {
@@ -449,7 +445,7 @@ BnPast *bn_past_new(const BnTimeline *timeline, BnStore *present, uint64_t check
         .timeline = timeline,
         .present = present,
         .contents = bn_contents_new(timeline),
-        .paths = g_tree_new_full(compare_paths, NULL, NULL, g_free),
+        .paths = g_tree_new_full(bn_text_compare, NULL, NULL, g_free),
         .spares_host = spares_host,
         .roles = bn_git_roles_new(),
         .texts = g_string_chunk_new(1 << 16),

@@ -288,14 +288,6 @@ static bool restores_objects(const Planner *planner, const char *git_dir)
     return false;
 }
 
-static bool reaches(BnHistory *history, char *tip, char *commit)
-{
-    g_autoptr(GPtrArray) beyond = bn_history_between(history, &(GPtrArray){(void **)&commit, 1},
-                                                     &(GPtrArray){(void **)&tip, 1});
-
-    return beyond->len == 0;
-}
-
 /* A ref's file may be as the view left it, and yet the host's `git gc` have changed its meaning. */
 static void check_ref(const Planner *planner, BnRewindStep *step)
 {
@@ -304,7 +296,8 @@ static void check_ref(const Planner *planner, BnRewindStep *step)
     g_autofree char *packed = NULL;
     g_autofree char *wanted = NULL;
 
-    if (role_of(planner, step->path, &git_dir) != BN_GIT_REF || step->mode_only ||
+    if (step->entry->now.mode || step->mode_only ||
+        role_of(planner, step->path, &git_dir) != BN_GIT_REF ||
         bn_git_loose_ref(planner->then, step->path, &wanted) < 0 ||
         bn_git_read_packed(present, git_dir, &packed) < 0)
         return;
@@ -313,9 +306,9 @@ static void check_ref(const Planner *planner, BnRewindStep *step)
     g_autoptr(BnHistory) history = bn_history_new(bn_objects_new(present, git_dir));
 
     /* A packed value that is older than the file was hidden by it then too. */
-    if (!step->entry->now.mode && *value && !g_tree_lookup(planner->steps, packed_path) &&
+    if (*value && !g_str_equal(wanted, value) && !g_tree_lookup(planner->steps, packed_path) &&
         bn_past_get(planner->past, packed_path)->now.mtime >= step->wanted.state.mtime &&
-        !reaches(history, wanted, value))
+        !bn_history_reaches(history, wanted, value))
         stick(step, "conflict", "the host has a packed ref of that name, and could lose commits");
 }
 

@@ -2,10 +2,8 @@
 
 #include "fs/base/path.h"
 #include "fs/repo/history/objects.h"
-#include "fs/repo/index.h"
 #include "fs/repo/refs.h"
-
-#define LARGEST_INDEX ((size_t)1 << 30)
+#include "fs/repo/tracked.h"
 
 static bool is_gone(BnObjects *objects, const char *id)
 {
@@ -32,19 +30,11 @@ static bool packed_names_pruned(BnObjects *objects, BnStore *then, const char *g
     return false;
 }
 
-static GHashTable *entries_of(BnStore *store, const char *path)
-{
-    g_autoptr(GBytes) index = NULL;
-
-    bn_store_read(store, path, LARGEST_INDEX, &index);
-    return bn_git_index_entries(index);
-}
-
 static bool index_names_pruned(BnObjects *objects, BnStore *present, BnStore *then,
                                const char *path)
 {
-    g_autoptr(GHashTable) wanted = entries_of(then, path);
-    g_autoptr(GHashTable) current = entries_of(present, path);
+    g_autoptr(GHashTable) wanted = bn_git_read_index(then, path);
+    g_autoptr(GHashTable) current = bn_git_read_index(present, path);
     GHashTableIter each;
     void *name;
     void *value;

@@ -4,6 +4,7 @@
 
 #include "fs/base/error.h"
 #include "fs/base/path.h"
+#include "fs/base/text.h"
 #include "fs/base/times.h"
 #include "fs/root/copy.h"
 
@@ -342,11 +343,6 @@ static int finish(const Restore *restore)
     return result;
 }
 
-static int compare_paths(const void *one, const void *other, G_GNUC_UNUSED void *data)
-{
-    return strcmp(one, other);
-}
-
 static bool fail(const Restore *restore, int result, const char *advice, GError **error)
 {
     if (result == -ESTALE)
@@ -364,7 +360,7 @@ bool bn_rewind_restore(const BnRewindPlan *plan, BnStore *store, BnRecorder *kee
     g_autoptr(GPtrArray) steps = g_ptr_array_new();
     g_autoptr(GHashTable) by_path = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) staged = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    g_autoptr(GTree) modes = g_tree_new_full(compare_paths, NULL, g_free, NULL);
+    g_autoptr(GTree) modes = g_tree_new_full(bn_text_compare, NULL, g_free, NULL);
     Restore restore = {plan, store, steps, by_path, staged, modes, g_random_int(), ""};
 
     for (guint i = 0; i < plan->steps->len; i++) {

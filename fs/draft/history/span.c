@@ -42,12 +42,6 @@ static void show_results(BnPast *past, uint64_t from, uint64_t to)
     }
 }
 
-static void change_free(void *change)
-{
-    g_free(((BnChange *)change)->path);
-    g_free(change);
-}
-
 static bool is_concealed(BnGate *gate, const char *path, mode_t mode)
 {
     BnTarget target = {.paths = (char *[]){(char *)path, NULL},
@@ -96,7 +90,7 @@ BnSpan *bn_span_new(const BnReviewSetup *setup, const BnTimeline *timeline, BnSt
 
     g_autoptr(BnGate) gate = bn_workspace_gate(
         setup->workspace, (BnGateSetup){.store = present, .settings = setup->settings});
-    GPtrArray *changes = g_ptr_array_new_with_free_func(change_free);
+    GPtrArray *changes = g_ptr_array_new_with_free_func(bn_change_free);
     g_ptr_array_add(span->sides.plan->changes, changes);
     for (GTreeNode *at = g_tree_node_first(span->pasts[1]->paths); from_baseline && at;
          at = g_tree_node_next(at))

@@ -1,12 +1,5 @@
 #include "fs/draft/history/summary.h"
 
-char bn_status_letter(uint64_t old_mode, uint64_t new_mode)
-{
-    if (!old_mode || !new_mode)
-        return new_mode ? 'A' : 'D';
-    return (old_mode ^ new_mode) & S_IFMT ? 'T' : 'M';
-}
-
 /* As strcmp(), but all that a directory holds comes right after it. */
 static int compare_events(const void *a, const void *b)
 {

@@ -12,6 +12,3 @@ typedef struct {
 
 /* BnSummaryLine, by path. The texts are the timeline's. */
 GArray *bn_checkpoint_summary(const BnCheckpoint *checkpoint);
-
-/* 'A'dded, 'D'eleted, 'M'odified, or 'T' for another type. */
-char bn_status_letter(uint64_t old_mode, uint64_t new_mode);

@@ -229,7 +229,7 @@ const BnKept *bn_timeline_kept(const BnTimeline *timeline, uint64_t version)
     return g_hash_table_lookup(timeline->kept, &version);
 }
 
-const char *bn_timeline_floor_reason(const BnTimeline *timeline)
+static const char *floor_reason(const BnTimeline *timeline)
 {
     static const char *const reasons[][2] = {
         {"expired", "the history before it has passed its limit of size or age"},
@@ -254,8 +254,7 @@ bool bn_timeline_check(const BnTimeline *timeline, uint64_t number, GError **err
         return bn_fail(error,
                        "checkpoint %" G_GUINT64_FORMAT " of %s can no longer be reached. The "
                        "earliest that can is %" G_GUINT64_FORMAT ": %s.",
-                       number, timeline->title, timeline->floor->number,
-                       bn_timeline_floor_reason(timeline));
+                       number, timeline->title, timeline->floor->number, floor_reason(timeline));
     return true;
 }
 

@@ -67,8 +67,6 @@ const BnKept *bn_timeline_kept(const BnTimeline *timeline, uint64_t version);
 
 /* Refuses a checkpoint that does not exist, or lies before the floor. */
 bool bn_timeline_check(const BnTimeline *timeline, uint64_t number, GError **error);
-/* Why checkpoints before the floor cannot be reached, in words. */
-const char *bn_timeline_floor_reason(const BnTimeline *timeline);
 
 /* Of how many paths the content is gone: just before each checkpoint in turn, and at the last. */
 unsigned *bn_timeline_count_missing(const BnTimeline *timeline);

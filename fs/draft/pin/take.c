@@ -82,11 +82,6 @@ static int fail_at(Walk *walk, const char *path, int result)
     return result;
 }
 
-static int compare_entries(const void *a, const void *b)
-{
-    return strcmp((*(BnEntry *const *)a)->name, (*(BnEntry *const *)b)->name);
-}
-
 static mode_t type_in(const GPtrArray *entries, const char *name)
 {
     for (guint i = 0; i < entries->len; i++) {
@@ -304,7 +299,7 @@ static int scan(Walk *walk, const Pending *dir, Queues *queues)
             continue;
 
         /* In this order "pack" comes after the loose objects that a gc moves into it. */
-        g_ptr_array_sort(entries, compare_entries);
+        g_ptr_array_sort(entries, bn_entry_compare);
         result = pin_children(walk, dir, entries, tries >= RESCANS);
         if (result == 0)
             queue_children(dir, entries, done, queues);

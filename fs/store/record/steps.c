@@ -35,11 +35,6 @@ static void pending_free(void *data)
     g_free(pending);
 }
 
-static int compare_paths(const void *one, const void *other, G_GNUC_UNUSED void *data)
-{
-    return strcmp(one, other);
-}
-
 BnRecorder *bn_recorder_new(const BnRecorderSetup *setup)
 {
     BnRecorder *recorder = g_new0(BnRecorder, 1);
@@ -57,7 +52,7 @@ BnRecorder *bn_recorder_new(const BnRecorderSetup *setup)
     g_cond_init(&recorder->kept);
     recorder->log = bn_log_new(setup->dir, setup->limits);
     recorder->segments = bn_segments_new(setup->dir, setup->limits);
-    recorder->pending = g_tree_new_full(compare_paths, NULL, NULL, pending_free);
+    recorder->pending = g_tree_new_full(bn_text_compare, NULL, NULL, pending_free);
     recorder->inodes = g_hash_table_new_full(inode_hash, inode_equal, bn_inode_unref, NULL);
     recorder->callers = g_hash_table_new(NULL, NULL);
     recorder->commands = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
