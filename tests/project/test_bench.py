@@ -110,7 +110,7 @@ def test_whole_commands_are_timed_cold_and_kept_warm(scene, bench):
         assert results[row]["subjects"]["native"]["ratio"] == 1
     true = results["whole-true"]["subjects"]
     assert true["bwrap"]["ratio"] == 1
-    served = [name for name, figures in true.items() if figures["requests"]]
+    served = [name for name, figures in true.items() if figures["peak_kib"]]
     assert served == ["run-warm", "pinned-warm", "joining"]  # by a daemon that was there before
     assert all(results[row]["targets"][0]["value"] for row in ("short-true", "short-cat"))
 

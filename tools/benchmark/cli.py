@@ -24,11 +24,12 @@ from .subjects import Beneath, Floor, Peer
 
 EXAMPLES = """examples:
   tools/bench whole                             whole commands, beside other sandboxes
-  tools/bench whole main scale --json all.json  all that docs/performance.md shows
+  tools/bench -r 7 --json main.json             those and the main table, in about 14 minutes
+  tools/bench scale --json scale.json           the figures at scale, in about 6
   tools/bench tar 'first-*' -s native,bindfs,run --keep /var/tmp/bench
   tools/bench rg -s run --old /usr/local/bin/beneath
   tools/bench --peer 'mine=myfs {source} {mount}' --repo ~/src/linux
-  tools/bench --from all.json --page docs/performance.md
+  tools/bench --from main.json scale.json --page docs/performance.md
 
 exit status: 0 every result was right, 1 one was not, 2 wrong call
 """

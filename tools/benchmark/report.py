@@ -52,15 +52,16 @@ def _tally(results: list[Result]) -> str:
             f"{outcomes.count(None)} not judged. Failed or wrong results: {failures}.")
 
 
-def _conditions(run: Run) -> list[str]:
-    programs = ", ".join(f"{name} {version}" for name, version in run["programs"].items())
-    return [
-        f"Command: `{run['command']}`",
-        f"Machine: {run['machine']}; load average {run['load']:.1f} at the start",
-        f"Programs: {programs}",
-        f"Inputs: {run['inputs']}",
-        *(f"Left out: {name} ({reason})" for name, reason in run["left_out"].items()),
-    ]
+def _conditions(runs: list[Run]) -> list[str]:
+    programs = (" ".join(program) for run in runs for program in run["programs"].items())
+    return list(dict.fromkeys([
+        *(f"Command: `{run['command']}`; load average {run['load']:.1f} at the start"
+          for run in runs),
+        *(f"Machine: {run['machine']}" for run in runs),
+        f"Programs: {', '.join(dict.fromkeys(programs))}",
+        *(f"Inputs: {run['inputs']}" for run in runs),
+        *(f"Left out: {name} ({why})" for run in runs for name, why in run["left_out"].items()),
+    ]))
 
 
 def text_result(result: Result) -> str:
@@ -85,7 +86,7 @@ def text_result(result: Result) -> str:
 def text_summary(run: Run) -> str:
     missed = [f"Missed: {result['row']} as {v['subject']}: {_figure(v)}, wanted {v['target']}"
               for result in run["results"] for v in result["targets"] if v["met"] is False]
-    return "\n".join([*_conditions(run), *missed, _tally(run["results"])])
+    return "\n".join([*_conditions([run]), *missed, _tally(run["results"])])
 
 
 def _table(header: list[str], rows: list[list[str]]) -> str:
@@ -144,9 +145,7 @@ def _daemon(results: list[Result]) -> str:
 
 
 def _all_conditions(runs: list[Run]) -> str:
-    lines = sorted(dict.fromkeys(line for run in runs for line in _conditions(run)),
-                   key=lambda line: not line.startswith("Command"))
-    return "\n".join(f"- {line}" for line in lines)
+    return "\n".join(f"- {line}" for line in _conditions(runs))
 
 
 def markdown(runs: list[Run]) -> str:
