@@ -238,6 +238,9 @@ def test_sync_refuses_a_mounted_draft_but_for_a_dry_run(scene, pinned):
 @pytest.mark.parametrize("kind", ["files", "reftable"])
 def test_sync_brings_the_hosts_commits(scene, workspace, draft, kind):
     make_repository(scene, kind)
+    # git goes by whole seconds. The index that sync brings would hide an edit of the same size,
+    # made in the second in which the host wrote the file.
+    scene.sh("touch -d 2001-01-01 a; git status")
     draft.sh("echo 2 > a; touch b; git status", options=["--pin"])
     scene.sh("echo 2 > b; git commit -qam host")
     draft.run("sync")
