@@ -145,6 +145,7 @@ def test_a_commit_that_the_draft_could_not_see_is_not_overwritten(scene, draft):
     with draft.mounted() as view:
         view.sh("git tag -d v1")
         scene.sh(f"git commit -q --allow-empty -m host; {GC}")
+        view.wait_for_host_edits()
         assert view.sh("git commit -q --allow-empty -m draft; git log --format=%s").stdout == (
             "draft\nfirst\n")
     assert draft.paths(draft.apply("--force", status=1), "conflicts") == {".git/refs/heads/main"}

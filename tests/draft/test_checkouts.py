@@ -34,7 +34,8 @@ def test_a_commit_in_a_draft_never_reverts_the_hosts(scene, draft, kind, first, 
     if remount:
         view.unmount()
         view = draft.mount()
-    wait_until(lambda: (view / "a").read_text() == "host\n")
+    view.wait_for_host_edits()
+    assert (view / "a").read_text() == "host\n"
     assert view.sh("git diff --cached --name-only -- a").stdout == ""
     view.sh(COMMIT_B)
     assert view.sh(CHANGED).stdout == "b\n"
@@ -162,8 +163,8 @@ def test_a_deleted_branch_stays_deleted_while_the_host_packs(scene, draft, new_g
     scene.sh("git branch other")
     with draft.mounted() as view:
         view.sh("git branch -qD side")
-        scene.sh("git pack-refs --all; echo done > signal")
-        wait_until((view / "signal").exists)
+        scene.sh("git pack-refs --all")
+        view.wait_for_host_edits()
         assert view.sh("git branch").stdout == "* main\n  other\n"
     draft.apply()
     assert scene.sh("git branch").stdout == "* main\n  other\n"

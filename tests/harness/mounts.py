@@ -109,6 +109,14 @@ class Mount:
     def wait_for_record(self, **fields):
         return wait_until(lambda: self.records(**fields), f"an audit record with {fields}")[0]
 
+    def wait_for_host_edits(self):
+        """Returns once the view shows all that the host has done so far; changes come in order."""
+        name = self.scene.new_path("mark").name
+        (self.workspace / name).touch()
+        wait_until((self / name).exists, "the host's new file")
+        (self.workspace / name).unlink()
+        wait_until(lambda: not (self / name).exists(), "the host's removal")
+
     def descriptors(self):
         """How many the daemon holds."""
         return len(os.listdir(f"/proc/{self.pid}/fd"))
