@@ -149,6 +149,8 @@ def test_a_mounted_draft_can_be_reviewed_and_tried(scene, workspace, draft):
 
 @pytest.mark.parametrize("kind", ["files", "reftable"])
 def test_damaged_objects_and_tables_are_survived(scene, draft, kind):
+    # So that the seed does the same damage to the same bytes each time.
+    scene.env.update(dict.fromkeys(["GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"], "2020-01-01T00:00Z"))
     make_repository(scene, kind)
     draft.sh("""
         for n in $(seq 8); do seq $n 300 > f$n; git add .; git commit -qm "$(seq $n 300)"; done

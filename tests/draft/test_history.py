@@ -10,7 +10,7 @@ from drafting import Draft, make_repository
 from harness import BENEATH, Link, contents, populate, wait_until
 from harness.faults import fill_disk, small_disk
 from harness.files import opened
-from rewinding import BOTH, Story
+from rewinding import BOTH, NO_PAUSE, Story
 
 pytestmark = pytest.mark.mount_suite
 
@@ -113,7 +113,7 @@ def test_diff_of_recorded_runs_leaves_out_what_the_host_did(scene, workspace):
     (["seed", "other", "--seed-at", "1"], 2, "--seed-from"),
     (["run", "--record", "--history-size", "0", "true"], 2, "--history-size")])
 def test_a_wrong_call_names_the_cause(scene, arguments, status, words):
-    Draft(scene).sh("touch a")
+    Draft(scene).sh("touch a", options=NO_PAUSE)
     assert words in scene.beneath(*arguments, status=status).stderr
 
 
