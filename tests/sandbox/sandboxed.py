@@ -65,6 +65,12 @@ def survivors(scene):
     return found
 
 
+def idle_daemons(scene):
+    """The pids of a view's daemon and a home's, once the children that park their mounts end."""
+    await_parking(scene)
+    return wait_until(lambda: len(found := survivors(scene)) == 2 and found, "two daemons alone")
+
+
 def assert_nothing_left(scene):
     wait_until(lambda: not survivors(scene), "every process to end")
     wait_until(lambda: not mounts_beneath(scene.dir), "every mount to go")

@@ -1,5 +1,6 @@
 """What an allow-list lets through. The table of addresses is in tests/unit/test_network.c."""
 
+import contextlib
 import json
 import os
 import signal
@@ -8,6 +9,7 @@ import subprocess
 import pytest
 
 from harness import BENEATH, wait_until
+from harness.files import read
 from harness.internet import NAME_SERVER, PRIVATE, PUBLIC, PUBLIC_6, SECOND_PUBLIC
 from harness.processes import children_of, has_ended
 from harness.servers import on_loopback
@@ -38,9 +40,13 @@ def fetch(fetcher, url):
 
 
 def proxy_of(run):
-    (pid,) = [child for child in children_of(run.pid)
-              if open(f"/proc/{child}/comm").read() == "beneath-proxy\n"]
-    return pid
+    def find():
+        for child in children_of(run.pid):
+            with contextlib.suppress(OSError):  # some children last only a moment
+                if read(f"/proc/{child}/comm") == b"beneath-proxy\n":
+                    return child
+
+    return wait_until(find, "the proxy")
 
 
 def test_only_what_is_listed_is_reached_or_even_looked_up(internet):

@@ -20,6 +20,9 @@ def bubblewrap(scene, source, beside):
 def podman(scene, source, beside):
     root = populate(scene.new_path("rootfs"), {
         "usr": None, **{name: Link(target) for name, target in USR_LINKS.items()}})
+    # Its usual locks are in one file for the machine, which two first starts race to make.
+    scene.env["CONTAINERS_CONF"] = settings = scene.dir / "containers.conf"
+    settings.write_text('[engine]\nlock_type = "file"\n')
     return [need("podman"), "--root", scene.dir / "storage", "--runroot", scene.runtime / "r",
             "--tmpdir", scene.runtime / "t", "--runtime", need("runc"), "--storage-driver", "vfs",
             "--cgroup-manager", "cgroupfs", "--events-backend", "none", "run", "--rm",

@@ -131,8 +131,8 @@ def agent(scene):
     """An ssh-agent of the test's own, holding a new key."""
     path = scene.runtime / "agent"
     scene.start(need("ssh-agent"), "-D", "-a", path, stdout=subprocess.DEVNULL)
-    wait_until(path.exists)
     scene.env["SSH_AUTH_SOCK"] = str(path)
+    wait_until(lambda: scene.run("ssh-add", "-l", status=None).returncode == 1, "the agent")
     populate(scene.home, {".ssh/known_hosts": "known\n"})
     scene.sh("ssh-keygen -q -t ed25519 -N '' -C its-key -f ~/.ssh/id; ssh-add -q ~/.ssh/id")
     return path

@@ -5,6 +5,7 @@ import pathlib
 import signal
 import subprocess
 import time
+import timeit
 
 import pytest
 
@@ -120,9 +121,7 @@ def test_nothing_is_left_after_sigkill(scene, victim):
 
 def test_nothing_is_left_after_sigkill_at_any_moment_of_the_start(scene):
     command = [BENEATH, "run", "-C", scene.workspace, "--", "sh", "-c"]
-    began = time.monotonic()
-    scene.run(*command, ":")
-    span = time.monotonic() - began
+    span = min(timeit.repeat(lambda: scene.run(*command, ":"), number=1, repeat=3))
     for step in range(60):
         process = scene.start(*command, f"sleep 600; : {scene.dir}")
         time.sleep(span * step / 50)  # no wait: it spreads the kills over the start

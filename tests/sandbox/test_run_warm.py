@@ -10,8 +10,8 @@ import pytest
 
 from harness import BENEATH, populate, wait_until
 from harness.processes import has_ended, of_each_thread
-from sandboxed import (DIRECT_AND_DRAFT, Shell, assert_nothing_left, await_parking, daemons, inside,
-                       survivors)
+from sandboxed import (DIRECT_AND_DRAFT, Shell, assert_nothing_left, await_parking, daemons,
+                       idle_daemons, inside)
 
 pytestmark = pytest.mark.mount_suite
 
@@ -119,11 +119,11 @@ def test_an_idle_daemon_gives_way_to_changed_settings(scene, draft):
 def test_an_idle_daemon_gives_way_to_an_upgraded_program(scene):
     program = shutil.copy(BENEATH, scene.dir / "beneath")
     scene.run(program, "run", *WARM, "--", "true")
-    old = survivors(scene)
+    old = idle_daemons(scene)
     os.rename(shutil.copy(BENEATH, scene.dir / "new"), program)
     scene.run(program, "run", *WARM, "--", "true")
     wait_until(lambda: all(map(has_ended, old)), "the old daemons' end")
-    assert len(old) == len(survivors(scene)) == 2
+    assert not set(old) & set(idle_daemons(scene))
 
 
 @pytest.mark.parametrize("script", ["rm -r a/b", "mv a/b a/c; mkdir a/b", "mv a z"])
@@ -157,10 +157,10 @@ def test_each_run_logs_and_reports_its_refusals_at_once(scene):
 
 def test_idle_daemons_sleep_until_their_time_is_up(scene):
     warm(scene, "-C", scene.workspace, script="echo x > f; echo x > ~/.f")
-    await_parking(scene)
+    pids = idle_daemons(scene)
 
     def wakings():
-        return [line for pid in survivors(scene) for text in of_each_thread(pid, "status")
+        return [line for pid in pids for text in of_each_thread(pid, "status")
                 for line in text.splitlines() if "ctxt_switches" in line]
 
     def sleeps_a_second():
@@ -168,5 +168,4 @@ def test_idle_daemons_sleep_until_their_time_is_up(scene):
         time.sleep(1)  # no wait: it is the span that is watched
         return wakings() == before
 
-    assert len(survivors(scene)) == 2
     wait_until(sleeps_a_second, "a second in which no thread wakes")

@@ -6,7 +6,8 @@ import subprocess
 
 import pytest
 
-from harness import BENEATH, Link, contents, populate, wait_until
+from harness import BENEATH, Link, contents, populate
+from harness.files import outcome
 from sandboxed import Shell, assert_nothing_left, await_parking, inside, survivors
 
 pytestmark = pytest.mark.mount_suite
@@ -148,7 +149,8 @@ def test_the_death_of_the_homes_daemon_ends_its_runs_and_loses_nothing(scene):
         fds = f"/proc/{pid}/fd"
         return any(os.path.realpath(f"{fds}/{fd}").endswith("/elsewhere") for fd in os.listdir(fds))
 
-    daemon, = wait_until(lambda: list(filter(holds_home, survivors(scene))))
+    # A fusermount3 may still be there, and its descriptors cannot be looked at.
+    daemon, = [pid for pid in survivors(scene) if outcome(holds_home, pid) is True]
     os.kill(daemon, signal.SIGKILL)
     assert shell.process.wait(30) == 125
     assert_nothing_left(scene)
