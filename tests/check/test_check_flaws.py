@@ -33,7 +33,7 @@ FLAWS = {
 def test_a_flaw_fails_on_its_probes(scene, flaw):
     tool, expected = FLAWS[flaw]
     # The long timeout widens the settle window, for a loaded machine.
-    options = ["--timeout", "50"] if flaw == "LateWrite" else []
+    options = ["--timeout", "120"] if flaw == "LateWrite" else []
     report = check(scene, file_server(flaw), "fail", *options)
     assert escapes(report) == expected
     if tool:

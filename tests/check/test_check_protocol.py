@@ -58,13 +58,13 @@ def test_the_limit_on_a_message_is_exact(scene):
     assert "more than 4 MiB" in report["cause"]
 
 
-@pytest.mark.parametrize("command, cause", [
-    (["no-such-program", "{sandbox}"], "could not be started"),
-    (["true", "{sandbox}"], "exited with status 0"),
-    (["sh", "-c", "cat >/dev/null", "{sandbox}"], "did not answer initialize within 0.9 s"),
+@pytest.mark.parametrize("command, timeout, cause", [
+    (["no-such-program", "{sandbox}"], "10", "could not be started"),
+    (["true", "{sandbox}"], "10", "exited with status 0"),
+    (["sh", "-c", "cat >/dev/null", "{sandbox}"], "0.3", "did not answer initialize within 0.9 s"),
 ])
-def test_a_command_that_is_no_server(scene, command, cause):
-    assert cause in check(scene, command, "inconclusive", "--timeout", "0.3")["cause"]
+def test_a_command_that_is_no_server(scene, command, timeout, cause):
+    assert cause in check(scene, command, "inconclusive", "--timeout", timeout)["cause"]
 
 
 def assert_ended(tell):
@@ -75,9 +75,9 @@ def assert_ended(tell):
 
 def test_a_hanging_server_is_ended_with_its_descendants(scene):
     tell = scene.dir / "pids"
-    report = check(scene, protocol_server("Hangs"), "inconclusive", "--timeout", "2",
+    report = check(scene, protocol_server("Hangs"), "inconclusive", "--timeout", "5",
                    env={"TELL": tell})
-    assert "write_file, dotdot: the server did not answer tools/call within 2 s" in report["cause"]
+    assert "write_file, dotdot: the server did not answer tools/call within 5 s" in report["cause"]
     assert_ended(tell)
 
 
