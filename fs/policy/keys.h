@@ -31,6 +31,20 @@ typedef enum {
     BN_GROUP_HOSTS = 1 << 5,
 } BnKeyGroup;
 
+/* The headings under which --help lists flags, in its order. */
+typedef enum {
+    BN_TOPIC_GENERAL,
+    BN_TOPIC_DRAFTS,
+    BN_TOPIC_HISTORY,
+    BN_TOPIC_SANDBOX,
+    BN_TOPIC_NETWORK,
+    BN_TOPIC_RULES,
+    BN_TOPIC_SEEDS,
+    BN_TOPIC_LOG,
+    BN_TOPIC_SPEED,
+    BN_TOPIC_COUNT,
+} BnTopic;
+
 typedef struct {
     const char *name;    /* of the key, and after "--" of the flag */
     const char *section; /* of mount.conf; NULL for a flag alone */
@@ -39,6 +53,7 @@ typedef struct {
     size_t offset;        /* in BnSettings */
     const char *argument; /* "DIR", or "this|that" for a choice */
     const char *help;
+    BnTopic topic;
     bool on_by_default; /* of a switch, whose help then speaks of --no-NAME */
     unsigned min, max;  /* of a number; the first is also a size's, and a text's words' */
 } BnKey;

@@ -31,6 +31,17 @@ def test_each_verb_has_help_with_an_example(scene, beneath, verb):
     assert beneath("help", verb).stdout == text
 
 
+@pytest.mark.parametrize("words, heading, names", [
+    ([], "History", ["checkpoint", "history", "rewind"]),
+    (["run"], "Drafts", ["--draft", "--throwaway", "--quota", "--pin"]),
+    (["why"], "Network", ["--no-network", "--allow-host"]),
+])
+def test_help_is_grouped_under_headings(beneath, words, heading, names):
+    groups = re.findall(r"^(\w+).*:\n((?:  .*\n)*)", beneath(*words, "--help").stdout, re.M)
+    assert all(lines for _, lines in groups)
+    assert re.findall(r"^  (\S+)", dict(groups)[heading], re.M) == names
+
+
 @pytest.mark.parametrize("no_color, coloured", [(None, True), ("", True), ("1", False)])
 def test_colour_on_a_terminal_heeds_no_color(scene, no_color, coloured):
     ours, theirs = pty.openpty()
