@@ -12,8 +12,10 @@ def demo(scene, *arguments, program=BENEATH, status=0):
 
 def test_the_sample(scene):
     shown = demo(scene).stdout
-    assert shown.count("[refused]") == 10 and "UNEXPECTED" not in shown
+    assert shown.count("[refused]") == 11 and "UNEXPECTED" not in shown
     assert "Add notes" in shown and "from the sandbox" in shown
+    for verb in "diff sync apply undo discard checkpoint history rewind stop allow why".split():
+        assert re.search(rf"^\$ .*beneath {verb}\b", shown, re.MULTILINE), verb
     scratch = re.search(r"beneath mount (/\S+)/project", shown)[1]
     assert not os.path.exists(scratch) and mounts_beneath(scratch) == []
 
@@ -22,7 +24,7 @@ def test_a_workspace_of_the_users_is_not_changed(scene, canary):
     workspace = populate(scene.dir / "my project", {"notes": "mine", "out": Link(canary.file)})
     scene.sh("git init -q; git add .; git commit -qm first", cwd=workspace)
     before = snapshot(scene.dir)
-    assert demo(scene, "../my project").stdout.count("[refused]") == 7
+    assert demo(scene, "../my project").stdout.count("[refused]") == 8
     assert snapshot(scene.dir) == before
 
 
