@@ -14,37 +14,83 @@ _/etc/beneath/mount.conf_
 *beneath*(1) starts from its built-in defaults, which _share/beneath/mount.conf_
 shows. It then reads one file: the one that *--config* names, else the user's,
 else the system's, which lies under the installation's prefix unless that is
-_/usr_. Then comes the section that *--profile* names, and then the flags. A file
-in the workspace is never read unasked.
+_/usr_. The user's is in _~/.config_ if $XDG_CONFIG_HOME is unset or relative. Then
+comes the section that *--profile* names, first the built-in one and then the
+file's. Last come the flags, from left to right. A file in the workspace is never
+read unless you name it.
 
 A later single value replaces an earlier one. A list grows by one entry with each
 line or flag; _KEY_ *-=* _ENTRY_ takes an entry out, a default too.
+It is an error if that entry is not there. An entry is never doubled, so a copy
+of the shipped file changes nothing, and deleting a line from that copy does not
+drop a default.
+
+Each key is also a flag, and a switch has both --KEY and --no-KEY. The
+exceptions are *system* and the keys after it in [run], and those of [check],
+some of which have flags under other names.
 
 An unknown key or section, a bad value, or a single value that is set twice is an
-error that names the file and line. Nothing is then mounted.
+error that names the file and line. That holds in every profile, used or not, and for
+a file that exists but cannot be read. Nothing is then mounted, and the status is 1,
+or 125 from *run*.
 
 # SYNTAX
 
 A line is _KEY_ *=* _VALUE_ or *[*_SECTION_*]*. A key stands in its own section, in
 a profile, or above the first section. Letter case of keys, indentation, CRLF and
 a BOM are ignored. A comment starts with # or ; at the start of a line or after
-white space. Single or double quotes keep a value whole.
+white space. Single or double quotes keep a value whole; nothing is escaped inside
+them. In a key, \_ stands for -. An empty value adds nothing to a list, and unsets
+*log* and *home*; as a flag's value it is a wrong call.
 
 Switches
 	yes, on, true or 1; no, off, false or 0.
 
 Sizes
-	Bytes, or K, M, G or T in powers of 1024, as in 1.5G.
+	Bytes, or K, M, G or T in powers of 1024, as in 64K, 1.5G or 2 MiB.
 
 Paths
 	May start with ~, $HOME, $XDG_CONFIG_HOME, $XDG_CACHE_HOME or
-	$XDG_DATA_HOME. A relative path starts at the file's directory.
+	$XDG_DATA_HOME. A relative path starts at the file's directory, or for a
+	flag at the current one.
 
 Patterns
 	As in *gitignore*(5), from the workspace's root. One that holds a space,
-	a comma, ; or # must be quoted. One that could never match is refused.
+	a comma, ; or # must be quoted. See PATTERNS.
 
-*version*, above the first section, is the file's format: 1. Any other is refused.
+Globs
+	Matched against a path as the log has it: from the workspace's root, or
+	absolute. \* takes slashes too, and a glob may start as a path does.
+
+*version*, above the first section, is the file's format: 1, which is assumed if it is
+missing. Any other is refused.
+
+# PATTERNS
+
+Patterns match bytes, so letter case counts and "?" is one byte. The last one
+that matches decides. A pattern that starts with "!" takes a match back, also as
+a flag's value. As in git, it cannot take back what lies beneath a matched
+directory: write *keys/\**, not *keys*, before *!keys/public*. Only
+*protect-untracked* makes an exception.
+
+git passes over a pattern that makes no sense. Here that would be a rule that
+protects nothing, so these are refused:
+
+*hide = a b*, *hide = a,b*, *hide = a;b*, *hide = a #b*
+	Write one pattern a line, in quotes if it holds those characters; a comment
+	as *a # b*.
+
+*\*.{pem,key}*
+	Write one pattern for each.
+
+*~/project/.env*, or the workspace's own absolute path
+	Write */.env*; *./.env* means the same.
+
+*a[*, *a\\*, *#a*
+	Write *a\\[*, *a\\\\*, *\\#a*.
+
+*../a*, *a//b*
+	No path in a view looks like this.
 
 # [rules]
 
@@ -60,12 +106,13 @@ Patterns
 *protect-untracked* = _PATTERN_
 	A list. Protected, but a change to a file that git or jj tracks is allowed
 	and logged. By default _.envrc_, _.mcp.json_, and editors' and agents'
-	settings, at the root. A "!" pattern that spells out its way takes back a
-	part of a covered directory.
+	settings, at the root. A "!" pattern that names each directory on its way,
+	such as the default !/.claude/worktrees/, takes back a part of a covered
+	directory. The directories on that way can then be made.
 
 *protect-repositories* = yes
 	Protect the hooks, config and pointers of the git and jj repositories that
-	are present at the start.
+	the view did not itself make.
 
 *create-outward-links* = allow
 	Or refuse. A link that leads out of the view is live on the host.
@@ -92,13 +139,14 @@ Patterns
 	The audit log. By default each workspace has one in the state directory.
 
 *log-size* = 8M
-	How large the log may grow.
+	How large the log may grow; at least 4K.
 
 *cache-seconds* = 600
-	How long the kernel trusts attributes and content in a watched directory.
+	How long the kernel trusts attributes and content in a watched directory;
+	up to 86400.
 
 *poll-microseconds* = 200
-	How long the daemon looks for a next request before it sleeps.
+	How long the daemon looks for a next request before it sleeps; up to 100000.
 
 # [mount]
 
@@ -144,7 +192,8 @@ Patterns
 	A private home that workspaces share. By default each has its own.
 
 *keep-warm* = 0
-	For how many seconds the daemon and the kernel's caches wait for a next run.
+	For how many seconds the daemon and the kernel's caches wait for a next run;
+	at most a day.
 
 *tmp-size* = 0
 	How much each in-memory directory may hold. With 0, half of the memory.
@@ -190,13 +239,12 @@ Patterns
 	workspace's path.
 
 *copies* = _PATH_
-	A list. Directories of the workspace, and files of the home, of which each
-	sandbox gets a copy in memory.
+	A list. Untracked directories of the workspace, and files of the home, of
+	which each sandbox gets a copy in memory. By default _.husky/\__.
 
 *credentials* = _GLOB_
 	A list. Never shown because a variable or a link leads there, and never
-	suggested without a warning. A glob is matched against a path as the log has
-	it, and its \* takes slashes too.
+	suggested without a warning.
 
 *routine* = _GLOB_
 	A list. Logged, but not named when a run ends.
@@ -239,7 +287,7 @@ Patterns
 # [check]
 
 The first three may also stand in *[check fs-write-escape]* or
-*[check fs-link-escape]*, for that check alone.
+*[check fs-link-escape]*, for that check alone. *beneath-check*(1) has the details.
 
 *enabled* = yes
 	Whether the check is run.
@@ -281,6 +329,10 @@ A file holds up to 1 MiB. A list holds up to 50,000 patterns, of which 1,000 may
 differ only in their wildcards. A pattern has up to 16,384 bytes, and from its
 first name with a wildcard up to 1,024 bytes and 60 names.
 
+Matching never backtracks further than the latest *\**. Each pattern is filed
+under a literal piece of itself, so a path is tried against only the few that it
+could match.
+
 # EXAMPLE
 
 ```
@@ -298,4 +350,4 @@ network = no
 
 # SEE ALSO
 
-*beneath*(1), *gitignore*(5)
+*beneath*(1), *beneath-check*(1), *gitignore*(5)

@@ -73,7 +73,7 @@ class Agent:
     @property
     def recipe(self):
         """The options of `beneath run` and the command, as the manual prints them."""
-        page = (REPO / "docs/recipes.md").read_text()
+        page = (REPO / "docs/one-agent.md").read_text()
         found = re.search(rf"^beneath run (--profile {self.name}) -- (.*)$", page, re.MULTILINE)
         return found[1].split(), found[2].split()
 

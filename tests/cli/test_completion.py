@@ -10,6 +10,7 @@ import pytest
 from harness import BENEATH, REPO, need, populate, wait_until
 
 SCRIPTS = REPO / "tools/install"
+MAN = REPO / "docs/man"
 
 # What is typed before Tab, and the line that it becomes.
 LINES = [
@@ -71,8 +72,14 @@ def offered(beneath, *words):
     return {line.split("\t")[0] for line in beneath("--complete", *words).stdout.splitlines()[1:]}
 
 
+@pytest.mark.parametrize("verb", ["sync", "checkpoint", "history", "rewind"])
+def test_a_verb_that_takes_a_draft_offers_the_drafts(beneath, verb):
+    beneath("seed", "first-try", "--pin")
+    assert offered(beneath, verb, "") == {"first-try"}
+
+
 def test_completion_and_the_manual_cover_every_verb_and_flag(beneath):
-    manual = (REPO / "docs/man/beneath.1.scd").read_text()
+    manual = (MAN / "beneath.1.scd").read_text()
     sections = dict(re.findall(r"^##? ([^\n]+)\n(.*?)(?=^#|\Z)", manual, re.M | re.S))
     verbs = set(re.findall(r"^  (\w+)  +\S", beneath("--help").stdout, re.M))
     assert verbs == offered(beneath, "") - {"--help", "--version"}
@@ -81,7 +88,9 @@ def test_completion_and_the_manual_cover_every_verb_and_flag(beneath):
     for verb in sorted(verbs):
         flags = set(re.findall(r"^  (?:-\w, )?(--[\w-]+)", beneath(verb, "--help").stdout, re.M))
         assert flags == offered(beneath, verb, "--")
-        documented = re.findall(r"\*(--[\w-]+)\*", sections[verb] + manual.split("# OPTIONS")[1])
-        assert not flags - set(documented), verb
+        own = MAN / f"beneath-{verb}.1.scd"
+        text = sections[verb] + (own.read_text() if own.exists() else "")
+        text += manual.split("# OPTIONS")[1].split("\n# ")[0]
+        assert not flags - set(re.findall(r"\*(--[\w-]+)\*", text)), verb
         known |= flags
     assert set(re.findall(r"\*(--[\w-]+)\*", manual)) <= known

@@ -1,4 +1,4 @@
-"""The manual names every key, and the commands that it shows work.
+"""The manual names every key, its links lead somewhere, and the commands that it shows work.
 
 A page's fenced blocks are taken in order, in a small git repository at ~/project:
 
@@ -6,18 +6,22 @@ A page's fenced blocks are taken in order, in a small git repository at ~/projec
     ```console     each "$ " line must print the lines below it; "..." stands for anything
     ```ini         must load as a mount.conf
     ```sh not-run  is not run, nor is `console not-run`; its verbs and flags must exist
+    ```text        is an illustration
 """
 
 import re
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from harness import BENEATH, REPO, Link, populate
 from harness.toolchains import use_tools
 
-PAGES = ["README.md", "docs/recipes.md", "docs/run.md", "docs/set-up.md", "docs/network.md",
-         "docs/history.md"]
+PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in REPO.glob("docs/*.md"))]
+# Their commands install, build, measure or need a service manager, and have tests of their own.
+TESTED_ELSEWHERE = {"contributing.md", "install.md", "performance.md", "systemd.md"}
+MAN_PAGES = sorted(path.name for path in REPO.glob("docs/man/*.scd"))
 HOME_IN_DOCS = "/home/you"
 PROJECT = {
     "README.md": "# project\n",
@@ -45,8 +49,12 @@ def check_words(scene, text):
             assert re.search(rf"{flag}\b", known), f"`beneath {verb}` has no {flag}"
 
 
-@pytest.mark.parametrize("page", PAGES)
-def test_what_the_page_shows_works(scene, page):
+def has_examples(page):
+    return Path(page).name not in TESTED_ELSEWHERE and {kind for kind, _ in blocks(page)} - {"text"}
+
+
+@pytest.fixture
+def project(scene):
     exposed = use_tools(scene, "jj")[1::2]
     scene.config.write_text("[history]\ncheckpoint-pause = 0\n[run]\n"
                             + "".join(f"expose = {path}\n" for path in exposed))
@@ -55,6 +63,9 @@ def test_what_the_page_shows_works(scene, page):
     scene.workspace = populate(scene.home / "project", PROJECT)
     scene.sh("git init -q; git add .; git commit -qm first")
 
+
+@pytest.mark.parametrize("page", [page for page in PAGES if has_examples(page)])
+def test_what_the_page_shows_works(scene, project, page):
     ran = 0
     for kind, text in blocks(page):
         text = text.replace(HOME_IN_DOCS, str(scene.home))
@@ -68,14 +79,34 @@ def test_what_the_page_shows_works(scene, page):
             scene.beneath("why", "--config", config, "README.md")
         elif kind.endswith("not-run"):
             check_words(scene, text)
+        else:
+            assert kind == "text"
     assert ran > 0
 
 
-@pytest.mark.parametrize("page, form", [
-    ("docs/man/beneath-mount.conf.5.scd", "*{}*"),
-    ("docs/settings.md", "`{}`"),
-])
-def test_the_manual_covers_every_key(page, form):
+def test_the_man_pages_examples_work(scene, project):
+    examples = (REPO / "docs/man/beneath.1.scd").read_text().split("# EXAMPLES")[1]
+    for text in examples.split("```")[1::2]:
+        scene.sh(text)
+
+
+def test_the_manual_covers_every_key():
     keys = set(re.findall(r"^#?([a-z.-]+) =", (REPO / "mount.conf").read_text(), re.M))
-    text = (REPO / page).read_text()
-    assert len(keys) > 30 and [key for key in keys if form.format(key) not in text] == []
+    text = (REPO / "docs/man/beneath-mount.conf.5.scd").read_text()
+    assert len(keys) > 30 and [key for key in keys if f"*{key}*" not in text] == []
+
+
+def anchors(path):
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-")
+            for heading in re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)}
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_every_reference_leads_somewhere(page):
+    path = REPO / page
+    text = path.read_text()
+    for name, anchor in re.findall(r"\]\(([^):#]*)(?:#([^)]*))?\)", text):
+        target = path.parent / name if name else path
+        assert target.exists() and (not anchor or anchor in anchors(target)), f"{name}#{anchor}"
+    for name, section in re.findall(r"\b(beneath[a-z.-]*)\((\d)\)", text):
+        assert f"{name}.{section}.scd" in MAN_PAGES

@@ -25,7 +25,11 @@ zsh_dir = get_option('prefix') == '/usr' ? 'vendor-completions' : 'site-function
 install_data('completion.zsh', rename: '_beneath', install_dir: datadir / 'zsh' / zsh_dir)
 
 scdoc = find_program('scdoc', required: get_option('man'))
-foreach page : scdoc.found() ? ['beneath.1', 'beneath-mount.conf.5'] : []
+pages = [
+  'beneath.1', 'beneath-check.1', 'beneath-export.1',
+  'beneath-draft.5', 'beneath-json.5', 'beneath-mount.conf.5',
+]
+foreach page : scdoc.found() ? pages : []
   custom_target(page,
     input: '../../docs/man' / page + '.scd',
     output: page,

@@ -1,4 +1,4 @@
-/* A receipt as the text that docs/draft-format.md describes. Nothing here looks at a filesystem. */
+/* A receipt as the text that beneath-draft(5) describes. Nothing here looks at a filesystem. */
 #pragma once
 
 #include "fs/draft/apply/steps.h"

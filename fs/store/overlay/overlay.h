@@ -1,6 +1,6 @@
 /*
  * The copy-on-write store: another store seen through the changes kept in a directory of the
- * overlay's own. docs/draft-format.md describes what is stored.
+ * overlay's own. beneath-draft(5) describes what is stored.
  *
  * A change that has returned survives the death of the process; BnStoreOps.sync makes it survive
  * the machine's. Every `store` below is one that bn_overlay_open() returned.

@@ -1,4 +1,4 @@
-/* The records of an overlay's journal, as docs/draft-format.md has them. Pure. */
+/* The records of an overlay's journal, as beneath-draft(5) has them. Pure. */
 #pragma once
 
 #include "fs/base/line.h"

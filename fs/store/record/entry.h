@@ -1,4 +1,4 @@
-/* The lines of a history's log, as values. docs/history.md describes them. */
+/* The lines of a history's log, as values. beneath-draft(5) describes them. */
 #pragma once
 
 #include "fs/base/file.h"

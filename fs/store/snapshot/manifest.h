@@ -1,4 +1,4 @@
-/* A snapshot's names and attributes, as docs/draft-format.md has them. */
+/* A snapshot's names and attributes, as beneath-draft(5) has them. */
 #pragma once
 
 #include "fs/root/root.h"
