@@ -8,7 +8,9 @@
 
 int bn_root_open(BnRoot *root, const char *path, BnOpenFlags flags, BnHandle *out, BnStat *stat)
 {
-    g_auto(BnHandle) found = {bn_resolve(root, path, O_PATH)};
+    bool reads = (flags & (BN_OPEN_READ | BN_OPEN_WRITE)) == BN_OPEN_READ;
+    int ready = reads ? bn_resolve_regular(root, path) : -EINVAL;
+    g_auto(BnHandle) found = {ready >= 0 ? ready : bn_resolve(root, path, O_PATH)};
     BnStat own;
 
     if (found.fd < 0)
@@ -18,7 +20,7 @@ int bn_root_open(BnRoot *root, const char *path, BnOpenFlags flags, BnHandle *ou
     int result = bn_handle_stat(found, stat);
     if (result < 0)
         return result;
-    if (flags & (BN_OPEN_READ | BN_OPEN_WRITE))
+    if (ready < 0 && flags & (BN_OPEN_READ | BN_OPEN_WRITE))
         return bn_handle_reopen_known(found, &stat->st, flags, out);
     *out = bn_handle_steal(&found);
     return 0;

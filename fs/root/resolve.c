@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/openat2.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/syscall.h>
 
@@ -12,16 +13,20 @@ enum {
     OPENAT2_TRIES = 16,
 };
 
+/* Since Linux 7.2, which is newer than the oldest headers that we build with. */
+#define ONLY_REGULAR (1ULL << 32)
+
 struct BnRoot {
     BnHandle handle;
     char *path;
     bool has_openat2;
+    atomic_bool lacks_only_regular;
 };
 
-static int open_beneath(int dir_fd, const char *path, int flags)
+static int open_beneath(int dir_fd, const char *path, uint64_t flags)
 {
     struct open_how how = {
-        .flags = (unsigned)(flags | O_NOFOLLOW | O_CLOEXEC),
+        .flags = flags | O_NOFOLLOW | O_CLOEXEC,
         .resolve = RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS,
     };
     int fd = -EAGAIN;
@@ -98,13 +103,24 @@ int bn_resolve(BnRoot *root, const char *path, int flags)
     if (fd < 0)
         return fd;
     if (root->has_openat2 && strlen(path) < PATH_MAX) {
-        fd = open_beneath(root->handle.fd, path, flags);
+        fd = open_beneath(root->handle.fd, path, (unsigned)flags);
         /* The walk tells a link at the end from a file there, which O_DIRECTORY does not. */
         bool may_be_link = fd == -ENOTDIR && (flags & O_DIRECTORY);
         if (fd != -EAGAIN && !may_be_link)
             return fd;
     }
     return walk_beneath(root->handle.fd, path, flags);
+}
+
+int bn_resolve_regular(BnRoot *root, const char *path)
+{
+    if (!root->has_openat2 || root->lacks_only_regular || check_path(path) < 0)
+        return -EINVAL;
+
+    int fd = open_beneath(root->handle.fd, path, O_RDONLY | ONLY_REGULAR);
+    if (fd == -EINVAL)
+        root->lacks_only_regular = true;
+    return fd;
 }
 
 int bn_resolve_parent(BnRoot *root, const char *path, BnParent *out)

@@ -21,5 +21,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(BnParent, bn_parent_close)
 
 /* Opens `path` with `flags`, O_NOFOLLOW and O_CLOEXEC. Returns the descriptor. */
 int bn_resolve(BnRoot *root, const char *path, int flags);
+/* Opens a regular file for reading in one step, where the kernel can refuse all else unopened. */
+int bn_resolve_regular(BnRoot *root, const char *path);
 /* The root has no parent: -EBUSY. */
 int bn_resolve_parent(BnRoot *root, const char *path, BnParent *out);

@@ -65,13 +65,16 @@ static int direct_open(BnStore *store, const char *path, BnAccess access, const 
 {
     g_auto(BnHandle) found = BN_NO_HANDLE;
     BnStat stat;
-    int result = bn_root_open(store->shown, path, BN_OPEN_PATH, &found, &stat);
+    /* Opening the wrong file does no harm if it is only for reading. */
+    bool ready = (access & (BN_ACCESS_READ | BN_ACCESS_WRITE)) == BN_ACCESS_READ &&
+                 bn_root_open(store->shown, path, BN_OPEN_READ, &found, &stat) == 0;
+    int result = ready ? 0 : bn_root_open(store->shown, path, BN_OPEN_PATH, &found, &stat);
 
     if (result < 0)
         return result;
     if (expect && !bn_id_equal(expect, &stat.id))
         return -ESTALE;
-    if (access & (BN_ACCESS_READ | BN_ACCESS_WRITE))
+    if (!ready && access & (BN_ACCESS_READ | BN_ACCESS_WRITE))
         return open_content(store, found, &stat, access, out);
     *out = file_new(store, &found, access);
     return 0;
