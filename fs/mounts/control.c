@@ -201,7 +201,10 @@ static void on_leave(BnControl *control, Client *client, int seconds, int *held)
         control->held = g_steal_fd(held);
     }
     drop(control, client);
-    send_farewell(client, is_done(control));
+    bool ends = is_done(control);
+    if (ends)
+        *control->setup.last = client->fd;
+    send_farewell(client, ends);
 }
 
 static void on_status(BnControl *control, Client *client, bool stops)
@@ -491,7 +494,6 @@ void bn_control_free(BnControl *control)
     bn_close(&control->held);
     bn_close(&control->removal);
     bn_close(&control->stop_fd);
-    bn_parked_clear(&control->parked);
     g_ptr_array_unref(control->clients);
     bn_roster_free(control->roster);
     g_free(control);

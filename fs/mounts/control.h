@@ -29,6 +29,7 @@ typedef struct {
     void *data;
     int listener;            /* borrowed */
     int first;               /* taken over: the connection of the run that started the daemon */
+    int *last;               /* is set to that of the run whose leaving ends it */
     const char *mount_point; /* which the mount soon leaves, once it is parked */
     const char *workspace;   /* an idle daemon ends if this goes; or NULL */
     BnId workspace_id;
@@ -40,7 +41,7 @@ typedef struct {
 
 /* NULL, with errno, on failure. */
 BnControl *bn_control_new(const BnControlSetup *setup);
-/* Connections stay open until the process ends, which their other ends wait for. */
+/* Connections stay open until the process ends, and so does the parked mount. */
 void bn_control_free(BnControl *control);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(BnControl, bn_control_free)
 

@@ -14,7 +14,8 @@
  * SAID is what the daemon wrote to its stderr during the run; CLOSING is as in fs/log/closing.h.
  * A farewell may bring a descriptor, which is as in fs/log/clues.h.
  * Any request may get "refused CAUSE TEXT", after which the connection closes. The connection that
- * made a daemon end closes only as its process does. A starting daemon sends "mounting MOUNT-POINT"
+ * made a daemon end closes only as its process does; after a "leave" it first gets "done", once the
+ * daemon has let go of the workspace and the draft. A starting daemon sends "mounting MOUNT-POINT"
  * to its first run, which can then clear up whatever happens.
  */
 #pragma once

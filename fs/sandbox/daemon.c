@@ -37,7 +37,7 @@ static int send_join(const BnDaemon *daemon)
 }
 
 /* A home's daemon is nobody's child, as it is the more likely to outlive us. */
-static int fork_service(BnDaemon *daemon, const BnServiceSocket *socket)
+static int fork_service(BnDaemon *daemon, BnServiceSocket *socket)
 {
     pid_t parent = getpid();
     pid_t pid = fork();
@@ -64,7 +64,7 @@ static int start_service(BnDaemon *daemon, BnRoot *sockets, int listener)
     int result = send_join(daemon);
     return result < 0
                ? result
-               : fork_service(daemon, &(BnServiceSocket){sockets, daemon->name, listener, far});
+               : fork_service(daemon, &(BnServiceSocket){sockets, daemon->name, listener, far, -1});
 }
 
 /* An idle daemon that we cannot join would hold the draft, or memory for nothing. */
@@ -235,12 +235,11 @@ void bn_daemons_leave(BnDaemon *view, BnDaemon *home, unsigned seconds)
 /* Returns the signal that killed it, if we can know. */
 static int await_end(BnDaemon *daemon)
 {
+    g_auto(BnPacket) done = {0};
     int status = 0;
 
-    if (daemon->child)
+    if (receive(daemon, &done, NULL) == -ECONNRESET && daemon->child)
         bn_await_child(daemon->child, deadline(), &status);
-    else
-        bn_await_readable(daemon->connection, deadline());
     daemon->child = 0;
     return WIFSIGNALED(status) ? WTERMSIG(status) : 0;
 }

@@ -50,7 +50,7 @@ static bool serve_at(Task *task, char *mount_point, GError **error)
     return bn_serve(view, control, error);
 }
 
-static bool serve(Task *task, const BnServiceSocket *socket, GError **error)
+static bool serve(Task *task, BnServiceSocket *socket, GError **error)
 {
     /* From here on there is something to clear away, and others may have come to use it. */
     prctl(PR_SET_PDEATHSIG, 0);
@@ -63,12 +63,13 @@ static bool serve(Task *task, const BnServiceSocket *socket, GError **error)
     bn_packet_send(socket->first, &mounting, NULL);
     task->control.listener = socket->listener;
     task->control.first = socket->first;
+    task->control.last = &socket->last;
     bool served = serve_at(task, mount_point, error);
     bn_mounts_remove_point(mount_point);
     return served;
 }
 
-static bool serve_view(const BnService *service, const BnServiceSocket *socket, bool *seed_refused,
+static bool serve_view(const BnService *service, BnServiceSocket *socket, bool *seed_refused,
                        GError **error)
 {
     const BnSettings *settings = service->settings;
@@ -98,7 +99,7 @@ static bool serve_view(const BnService *service, const BnServiceSocket *socket, 
     return serve(&task, socket, error);
 }
 
-static bool serve_home(const BnService *service, const BnServiceSocket *socket, GError **error)
+static bool serve_home(const BnService *service, BnServiceSocket *socket, GError **error)
 {
     g_autoptr(BnHome) home = bn_home_new(service->home, service->settings, error);
 
@@ -119,7 +120,7 @@ static bool serve_home(const BnService *service, const BnServiceSocket *socket, 
     return serve(&task, socket, error);
 }
 
-void bn_service_run(const BnService *service, const BnServiceSocket *socket, pid_t parent)
+void bn_service_run(const BnService *service, BnServiceSocket *socket, pid_t parent)
 {
     const BnRoot *root = service->home ? service->home : service->workspace->root;
     const int kept[] = {socket->listener, socket->first, bn_root_handle(socket->dir).fd,
@@ -149,5 +150,12 @@ void bn_service_run(const BnService *service, const BnServiceSocket *socket, pid
     if (!served)
         bn_packet_refuse(socket->first, seed_refused ? BN_REFUSED_SEED : (BnRefusal)error->code,
                          error->message);
+    /*
+     * As the process exits, the kernel drops the mount's inodes and the watches, which takes as
+     * long as a `find`. Nobody need wait for that, so long as the workspace's disk can be
+     * unmounted.
+     */
+    close(bn_root_handle(root).fd);
+    bn_packet_send(socket->last, &(BnPacket){.verb = BN_PACKET_DONE}, NULL);
     _exit(served ? EXIT_SUCCESS : EXIT_FAILURE);
 }

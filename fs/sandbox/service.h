@@ -21,8 +21,8 @@ typedef struct {
     const char *name;
     int listener;
     int first; /* the connection of the run that starts it */
+    int last;  /* that of the run whose leaving ends it; until then -1 */
 } BnServiceSocket;
 
 /* For a new process. Until it mounts, it dies with `parent`, unless that is 0. */
-_Noreturn void bn_service_run(const BnService *service, const BnServiceSocket *socket,
-                              pid_t parent);
+_Noreturn void bn_service_run(const BnService *service, BnServiceSocket *socket, pid_t parent);

@@ -54,13 +54,13 @@ def start_inside(scene, script, *options, **popen):
     return process
 
 
-def survivors(scene):
+def survivors(scene, program=b""):
     """The processes, in a sandbox or not, that were started for this scene and still live."""
     mark = os.fsencode(scene.dir)
     found = []
     for process in pathlib.Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError):
-            if mark in (process / "cmdline").read_bytes():
+            if mark in (line := (process / "cmdline").read_bytes()) and line.startswith(program):
                 found.append(int(process.name))
     return found
 

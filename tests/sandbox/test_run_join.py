@@ -40,7 +40,8 @@ def test_a_second_run_shares_the_view_and_nothing_else(scene, canary, draft):
     second("flock -n lock true")
     second.end(4)
     assert (scene.workspace / "f").exists() == (not draft)
-    assert not survivors(scene) and daemons(scene) == []
+    assert daemons(scene) == []
+    assert_nothing_left(scene)
     assert not list(scene.runtime.glob("beneath/sockets/*"))
 
 

@@ -10,6 +10,7 @@ import timeit
 import pytest
 
 from harness import BENEATH, Link, mounts_beneath, populate, wait_until
+from harness.faults import small_disk
 from harness.processes import children_of, state_of
 from sandboxed import assert_nothing_left, inside, start_inside, survivors
 
@@ -86,11 +87,12 @@ def test_nothing_outlives_the_command(scene):
     script = f"""setsid sh -c 'echo $$ > detached; sleep 600; : {scene.dir}' >/dev/null 2>&1 &
                  until test -s detached; do sleep .01; done; cat detached; rm detached"""
     inside(scene, script, "-C", scene.workspace)
-    assert not survivors(scene) and not mounts_beneath(scene.dir)
+    assert not survivors(scene, b"sh") and not mounts_beneath(scene.dir)
     assert not list(scene.runtime.glob("beneath/**/root-*"))
+    assert_nothing_left(scene)
 
     control = int(scene.sh(script).stdout)
-    left = survivors(scene)
+    left = survivors(scene, b"sh")
     os.killpg(control, signal.SIGKILL)
     assert control in left
 
@@ -154,3 +156,14 @@ def test_a_workspace_that_cannot_be_is_refused(scene):
     assert "home directory" in inside(scene, ":", cwd=scene.home, status=125).stderr
     inside(scene, "touch made; test ! -e .local/state/beneath", "-C", scene.home)
     assert (scene.home / "made").exists()
+
+
+@pytest.mark.needs_root
+@pytest.mark.parametrize("draft", [(), ("--draft", "d")], ids=["direct", "draft"])
+def test_the_disk_is_free_once_a_run_has_returned(scene, draft):
+    disk = scene.dir / "disk"
+    small_disk(scene, disk, "8m")
+    work = populate(disk / "work", {f"{number % 50}/{number}": "" for number in range(1000)})
+    inside(scene, "ls -lR > listing", "-C", work, *draft)
+    scene.run("umount", disk)
+    assert not mounts_beneath(scene.dir)

@@ -74,7 +74,7 @@ def test_locks_and_names_are_shared_across_workspaces(scene):
     one.end()
     other("flock -n ~/.lock true")
     other.end()
-    assert not survivors(scene)
+    assert_nothing_left(scene)
 
 
 def test_a_mapping_is_shared_across_workspaces(scene):

@@ -32,7 +32,6 @@ BnWatches *bn_watches_new(void)
 
 void bn_watches_free(BnWatches *watches)
 {
-    bn_close(&watches->inotify_fd);
     g_hash_table_unref(watches->dirs);
     g_mutex_clear(&watches->lock);
     g_free(watches);

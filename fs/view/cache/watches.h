@@ -7,6 +7,7 @@ typedef struct BnWatches BnWatches;
 
 /* Without inotify it still works: no directory is then watched. */
 BnWatches *bn_watches_new(void);
+/* Leaves inotify's descriptor, which is slow to close, to the end of the process. */
 void bn_watches_free(BnWatches *watches);
 
 /* Sets dir->watch. Whatever is read from the directory afterwards may be cached for long. */
