@@ -234,6 +234,7 @@ fs_sources = files(
   'store/store.c',
   'store/stubs.c',
   'view/attributes.c',
+  'view/cache/ahead.c',
   'view/cache/closer.c',
   'view/cache/events.c',
   'view/cache/files.c',

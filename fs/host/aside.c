@@ -1,6 +1,5 @@
 #include "fs/host/aside.h"
 
-#include <fcntl.h>
 #include <linux/openat2.h>
 #include <sched.h>
 #include <stdint.h>
@@ -11,9 +10,9 @@
 
 #include "fs/base/fd.h"
 
-int bn_aside_begin(int kept)
+int bn_aside_begin(const BnOwnMount *mount)
 {
-    int last = MAX(kept, STDERR_FILENO);
+    int last = MAX(mount->root, STDERR_FILENO);
     int result = bn_check(syscall(SYS_unshare, CLONE_FILES));
 
     for (int fd = 0; result == 0 && fd < last; fd++) {
@@ -37,22 +36,26 @@ static int open_beneath(int dir, const char *path, uint64_t flags)
     return bn_check(syscall(SYS_openat2, dir, *path ? path : ".", &how, sizeof how));
 }
 
-int bn_aside_open(int root, const char *mount_point, const char *path, dev_t device)
+static int stat_cached(int fd, struct statx *out)
 {
-    int top =
-        root >= 0 ? root : bn_check(syscall(SYS_openat, AT_FDCWD, mount_point, O_PATH | O_CLOEXEC));
+    return bn_check(
+        syscall(SYS_statx, fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_SIZE, out));
+}
+
+int bn_aside_open(const BnOwnMount *mount, const char *path, int access)
+{
+    if (mount->root >= 0)
+        return open_beneath(mount->root, path, (uint64_t)access | O_DIRECTORY);
+
+    int top = bn_check(syscall(SYS_openat, AT_FDCWD, mount->point, O_PATH | O_CLOEXEC));
     struct statx found;
-    int result =
-        top < 0
-            ? top
-            : bn_check(syscall(SYS_statx, top, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, 0, &found));
+    int result = top < 0 ? top : stat_cached(top, &found);
 
     if (result == 0)
-        result = makedev(found.stx_dev_major, found.stx_dev_minor) == device
-                     ? open_beneath(top, path, O_PATH | O_DIRECTORY)
+        result = makedev(found.stx_dev_major, found.stx_dev_minor) == mount->device
+                     ? open_beneath(top, path, (uint64_t)access | O_DIRECTORY)
                      : -EXDEV;
-    if (root < 0)
-        bn_aside_close(top);
+    bn_aside_close(top);
     return result;
 }
 
@@ -61,6 +64,20 @@ int bn_aside_statfs(int dir)
     struct statfs ignored;
 
     return bn_check(fstatfs(dir, &ignored));
+}
+
+off_t bn_aside_size(int fd)
+{
+    struct statx found;
+
+    return stat_cached(fd, &found) < 0 ? 0 : (off_t)found.stx_size;
+}
+
+int bn_aside_list_some(int dir)
+{
+    char entries[16384];
+
+    return bn_check(syscall(SYS_getdents64, dir, entries, sizeof entries));
 }
 
 int bn_aside_make(int dir, const char *name, bool is_dir)

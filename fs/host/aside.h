@@ -7,20 +7,33 @@
  */
 #pragma once
 
+#include <fcntl.h>
 #include <stdbool.h>
 #include <sys/types.h>
 
-/* Leaves the calling thread with stderr and `kept` (or -1) alone. Returns 0 or a negative errno. */
-int bn_aside_begin(int kept);
+/* The way into the mount. */
+typedef struct {
+    const char *point;
+    dev_t device;
+    int root; /* or -1, to go by `point` */
+} BnOwnMount;
+
+/* Leaves the calling thread with stderr and the mount's root alone. Returns 0 or a negative errno.
+ */
+int bn_aside_begin(const BnOwnMount *mount);
 
 /*
- * The directory `path` beneath `root`, or beneath `mount_point` if that is -1, reached through no
- * link or other mount; -EXDEV unless it is on `device`.
+ * Opens the directory `path` of the mount, with O_PATH or O_RDONLY, through no link or other mount.
+ * -EXDEV if something else has come to stand at the mount point.
  */
-int bn_aside_open(int root, const char *mount_point, const char *path, dev_t device);
+int bn_aside_open(const BnOwnMount *mount, const char *path, int access);
 void bn_aside_close(int fd);
 
 int bn_aside_statfs(int dir);
+/* As the kernel has it cached, or 0. */
+off_t bn_aside_size(int fd);
+/* Reads on in a directory, and keeps nothing. Returns as getdents64. */
+int bn_aside_list_some(int dir);
 int bn_aside_make(int dir, const char *name, bool is_dir);
 int bn_aside_remove(int dir, const char *name, bool is_dir);
 /* Sets the mtime alone, which watchers hear as a write; with `closes` they hear a close too. */

@@ -94,7 +94,7 @@ bool bn_mounts_detach(const char *mount_point, bool lazy, GError **error)
     g_autoptr(GError) failure = NULL;
     gint64 until = g_get_monotonic_time() + G_USEC_PER_SEC;
 
-    /* The daemon itself keeps it busy while it replays the host's changes. */
+    /* The daemon itself keeps it busy while it replays the host's changes, or lists ahead. */
     for (gulong pause = G_USEC_PER_SEC / 500;; pause = MIN(2 * pause, G_USEC_PER_SEC / 50)) {
         int result = bn_host_unmount(mount_point, lazy);
         if (result == -EPERM)

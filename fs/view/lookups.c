@@ -77,9 +77,9 @@ static int look_in_store(BnRequest *request, fuse_ino_t parent, const char *name
     BnNode *node = bn_tell_found(request->view, &dentry, name, dentry.path, &child.stat, entry);
     if (!bn_request_hold(request, node))
         return -ELOOP;
-    result = hold_for_opens(request, dentry.dir, node);
-    node->fresh = result == 0 && entry->entry_timeout == BN_FOREVER && !S_ISDIR(node->type);
-    return result;
+    if (!request->replays)
+        bn_ahead_count(request->view->ahead, dentry.dir, dir);
+    return hold_for_opens(request, dentry.dir, node);
 }
 
 /* *missed is set for a missing name that lies outside a sandbox's workspace. */
@@ -144,7 +144,10 @@ static int read_link(BnRequest *request, fuse_ino_t ino, char **answer)
         *answer = g_strdup(place->target);
         return *answer ? 0 : -EINVAL;
     }
-    int result = bn_request_find(request, ino, &link);
+    int result = bn_request_operand(request, ino, false, &link);
+    /* Reading a link by its one name checks that name. */
+    if (result == 0 && (link.target.file || g_strv_length(link.target.paths) != 1))
+        result = bn_operand_find(&link, false);
     if (result == 0)
         result = bn_operand_do(request, &link, &op);
     *answer = op.answer;

@@ -39,6 +39,7 @@ static int list(const Source *source, fuse_ino_t ino, BnListing **out)
     BnGate *gate = source->dentry.gate;
 
     if (gate) {
+        bn_ahead_forgo(source->dentry.dir);
         int result = bn_gate_list(gate, source->dentry.path, &entries);
         if (result < 0)
             return result == -ENOENT ? -ESTALE : bn_path_error(result);
@@ -61,18 +62,6 @@ static int list(const Source *source, fuse_ino_t ino, BnListing **out)
 static struct fuse_entry_param name_alone(const BnEntry *listed)
 {
     return (struct fuse_entry_param){.attr = {.st_ino = listed->ino, .st_mode = listed->type}};
-}
-
-/* git looks up every file and then lists them all. Once is enough. */
-static bool was_just_looked_up(const Source *source, const BnEntry *listed)
-{
-    BnNodes *nodes = source->request->view->nodes;
-    BnNode *node =
-        source->dentry.dir ? bn_nodes_child(nodes, source->dentry.dir, listed->name) : NULL;
-    bool fresh = node && atomic_exchange(&node->fresh, false) && node->id.ino == listed->ino;
-
-    bn_nodes_release(nodes, node);
-    return fresh;
 }
 
 /* Returns false for a name that has gone since the listing was made. */
@@ -124,24 +113,17 @@ static int add_entries(const Source *source, const BnListing *listing, size_t *n
     }
 
     g_autofree BnChild *children = g_new0(BnChild, count + 1);
-    size_t unknown = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (!was_just_looked_up(source, listed[i].entry))
-            children[unknown++].name = listed[i].entry->name;
-    }
-    int result = stat_children(source, children, unknown);
+    for (size_t i = 0; i < count; i++)
+        children[i].name = listed[i].entry->name;
+    int result = stat_children(source, children, count);
     if (result < 0)
         return result;
 
-    const BnChild *child = children;
     for (size_t i = 0; i < count; i++) {
-        const char *name = listed[i].entry->name;
         struct fuse_entry_param entry = name_alone(listed[i].entry);
         bool last = ++*next == listing->count;
-        const BnChild *own = child->name == name ? child : NULL;
-        child += own != NULL;
-        if (!own || look_up(source, listed[i].entry, own, &entry))
-            add(reply, name, &entry, last ? BN_OFFSET_END : listed[i].offset);
+        if (look_up(source, listed[i].entry, &children[i], &entry))
+            add(reply, children[i].name, &entry, last ? BN_OFFSET_END : listed[i].offset);
     }
     return count > 0 ? 0 : -ERANGE;
 }

@@ -178,7 +178,6 @@ int bn_request_operand(BnRequest *request, fuse_ino_t number, bool uses, BnOpera
 
     if (!node || !node->gate)
         return -ESTALE;
-    node->fresh = false;
     bool few = !bn_gate_needs_all_names(node->gate, node->type);
     *out = (BnOperand){{.paths = bn_nodes_paths(view->nodes, node, few ? FEW_NAMES : SIZE_MAX)},
                        view->files,

@@ -2,15 +2,17 @@
  * Inside fs/view: the state of one mount.
  *
  * Threads. The one that starts the view stays outside the Landlock wall, and reads callers' intent.
- * So do the replay's and the one of fs/host/libgit2.h. Inside are the workers that serve requests,
- * the watcher, the teller, the one that retries blocked locks, and those that close removed files.
+ * So do the replay's, those that list ahead and the one of fs/host/libgit2.h. Inside are the
+ * workers that serve requests, the watcher, the teller, the one that retries blocked locks, and
+ * those that close removed files.
  *
  * Locks, outermost first: the watcher's for a batch; `names`; BnLocks or BnEvents; BnFiles,
- * BnListings, BnReplay, BnTeller or BnWatches; BnNodes. No reply is sent under any of them, and no
- * notification but under the first: the kernel may answer either with a request.
+ * BnAhead, BnListings, BnReplay, BnTeller or BnWatches; BnNodes. No reply is sent under any of
+ * them, and no notification but under the first: the kernel may answer either with a request.
  */
 #pragma once
 
+#include "fs/view/cache/ahead.h"
 #include "fs/view/cache/listings.h"
 #include "fs/view/cache/watcher.h"
 #include "fs/view/setup.h"
@@ -21,7 +23,7 @@ struct BnView {
     BnGate *workspace_gate;
     uint64_t workspace_device;
     struct fuse_session *session;
-    dev_t device;              /* tells this mount from a later one at the same point */
+    BnOwnMount mount;          /* its device tells it from a later one at the same point */
     atomic_bool writes_direct; /* see bn_writes_direct() */
 
     BnNamesLock names;
@@ -32,6 +34,7 @@ struct BnView {
     BnEvents *events;
     BnTeller *teller;
     BnReplay *replay;
+    BnAhead *ahead;
     BnWatcher *watcher;
     BnInspector *inspector;
     struct BnLocks *locks;

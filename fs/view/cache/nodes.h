@@ -27,7 +27,8 @@ typedef struct BnNode {
 
     atomic_bool unlinked; /* a request took a name of it, so it may rightly have none */
     atomic_bool awaited;  /* it is held for an open to come, so no close lets go of it */
-    atomic_bool fresh;    /* nothing was asked of it since a LOOKUP, so the kernel has it all */
+
+    atomic_int until_listed; /* of a directory: see fs/view/cache/ahead.h */
 
     /* Under the table's lock. */
     uint32_t holds;

@@ -1,11 +1,8 @@
 #include "fs/view/cache/replay.h"
 
-#include <fcntl.h>
 #include <pthread.h>
 
 #include "fs/base/path.h"
-#include "fs/host/aside.h"
-#include "fs/host/host.h"
 #include "fs/view/cache/hints.h"
 
 enum {
@@ -27,7 +24,6 @@ typedef enum {
 
 struct BnReplay {
     BnReplaySetup setup;
-    int root; /* or -1 */
     pthread_t thread;
     atomic_int tid;
     atomic_bool known; /* its requests come with that number */
@@ -157,12 +153,10 @@ static void replay_one(BnReplay *replay, int dir, const BnHint *hint)
 
 static void replay_all(BnReplay *replay, const BnHints *hints, GHashTable *paths)
 {
-    const BnReplaySetup *setup = &replay->setup;
-
     for (guint i = 0; i < hints->all->len && !replay->stopping; i++) {
         const BnHint *hint = hints->all->pdata[i];
-        int dir = bn_aside_open(replay->root, setup->mount_point,
-                                g_hash_table_lookup(paths, &hint->dir), setup->device);
+        int dir =
+            bn_aside_open(replay->setup.mount, g_hash_table_lookup(paths, &hint->dir), O_PATH);
         /* Were the handlers not to know this thread, its calls would be real. */
         if (dir >= 0 && !replay->known)
             bn_aside_statfs(dir);
@@ -191,7 +185,7 @@ static void *run(void *data)
 
     replay->tid = gettid();
     while (await_work(replay)) {
-        aside = aside || bn_aside_begin(replay->root) == 0;
+        aside = aside || bn_aside_begin(replay->setup.mount) == 0;
         g_usleep(NAP_MICROSECONDS);
         g_mutex_lock(&replay->lock);
         g_autoptr(BnHints) hints = replay->waiting;
@@ -215,8 +209,6 @@ BnReplay *bn_replay_new(const BnReplaySetup *setup)
     BnReplay *replay = g_new0(BnReplay, 1);
 
     replay->setup = *setup;
-    /* Where it stays, a descriptor would keep it from being unmounted. */
-    replay->root = setup->detaches ? MAX(bn_host_open(setup->mount_point, O_PATH, 0), -1) : -1;
     replay->waiting = bn_hints_new();
     replay->paths = paths_new();
     g_mutex_init(&replay->lock);
@@ -241,7 +233,6 @@ void bn_replay_stop(BnReplay *replay)
 
 void bn_replay_free(BnReplay *replay)
 {
-    bn_close(&replay->root);
     bn_hints_free(replay->waiting);
     g_hash_table_unref(replay->paths);
     g_cond_clear(&replay->changed);

@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "fs/host/aside.h"
 #include "fs/view/cache/teller.h"
 
 typedef struct BnReplay BnReplay;
@@ -17,9 +18,7 @@ typedef struct {
     BnTeller *teller;
     BnGate *gate;        /* only its store's changes are replayed */
     const char *view_at; /* where that is grafted */
-    const char *mount_point;
-    dev_t device;
-    bool detaches; /* the mount will be used after it has left its mount point */
+    const BnOwnMount *mount;
 } BnReplaySetup;
 
 /* Starts the thread, so call it outside the wall. NULL, with errno, on failure. */

@@ -30,8 +30,6 @@ struct BnWatcher {
     GArray *stale; /* node numbers; under the lock */
 
     /* The thread's own. */
-    uint64_t root; /* until it is watched */
-    gint64 root_due;
     gint64 next_sweep;
     size_t most_nodes;
 };
@@ -147,25 +145,6 @@ void bn_watcher_catch_up(BnWatcher *watcher)
     bn_files_sweep(watcher->caches.files);
 }
 
-static void watch_root_if_due(BnWatcher *watcher)
-{
-    if (!watcher->root || g_get_monotonic_time() < watcher->root_due)
-        return;
-
-    BnNode *root = bn_nodes_get(watcher->caches.nodes, watcher->root);
-    if (root->watch == BN_WATCH_UNTRIED)
-        bn_watches_add(watcher->caches.watches, root, "");
-    bn_nodes_release(watcher->caches.nodes, root);
-    watcher->root = 0;
-}
-
-void bn_watcher_watch_root(BnWatcher *watcher, uint64_t root, int delay_milliseconds)
-{
-    watcher->root = root;
-    watcher->root_due = g_get_monotonic_time() + delay_milliseconds * G_TIME_SPAN_MILLISECOND;
-    watch_root_if_due(watcher);
-}
-
 void *bn_watcher_run(void *data)
 {
     BnWatcher *watcher = data;
@@ -179,11 +158,10 @@ void *bn_watcher_run(void *data)
         if (busy || bn_events_any(watcher->caches.events))
             poll(sources, 1, PAUSE_MILLISECONDS);
         else
-            poll(sources, 2, watcher->sweep_wanted || watcher->root ? SWEEP_MILLISECONDS : -1);
+            poll(sources, 2, watcher->sweep_wanted ? SWEEP_MILLISECONDS : -1);
         bool called = !atomic_exchange(&watcher->asleep, false) && !busy;
         eventfd_read(watcher->wake_fd, &count);
 
-        watch_root_if_due(watcher);
         refresh_stale(watcher);
         g_mutex_lock(&watcher->checking);
         busy = check_batch(watcher) || called || sources[1].revents;

@@ -12,9 +12,6 @@ typedef struct BnWatcher BnWatcher;
 BnWatcher *bn_watcher_new(BnCaches caches);
 void bn_watcher_free(BnWatcher *watcher);
 
-/* A graft is never looked up, and yet may be watched. Call this before the thread starts. */
-void bn_watcher_watch_root(BnWatcher *watcher, uint64_t root, int delay_milliseconds);
-
 /* The thread's body, and the call that makes it return. */
 void *bn_watcher_run(void *data);
 /* Waits until earlier events have been dealt with, and the files swept. Not for workers. */

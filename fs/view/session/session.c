@@ -17,7 +17,6 @@
 enum {
     /* The first protocol on which a direct write was seen to leave no stale page behind. */
     COHERENT_DIRECT_WRITES = 46,
-    BRIEF_RUN_MILLISECONDS = 50,
 };
 
 typedef struct BnService {
@@ -137,7 +136,8 @@ bool bn_view_mount(BnView *view)
     view->session = session_new(view);
     if (!view->session || fuse_session_mount(view->session, view->setup.mount_point) != 0)
         return false;
-    view->device = bn_host_device(view->setup.mount_point);
+    view->mount =
+        (BnOwnMount){view->setup.mount_point, bn_host_device(view->setup.mount_point), -1};
     return true;
 }
 
@@ -148,7 +148,7 @@ const BnViewSetup *bn_view_setup(const BnView *view)
 
 bool bn_view_is_attached(const BnView *view)
 {
-    return view->device != 0 && bn_host_device(view->setup.mount_point) == view->device;
+    return view->mount.device != 0 && bn_host_device(view->setup.mount_point) == view->mount.device;
 }
 
 static void dispose_node(void *data, BnNode *node)
@@ -193,6 +193,7 @@ int bn_view_start(BnView *view)
 {
     BnService *service = view->service;
     pthread_t starter;
+    BnStat stat;
     int result = bn_libfuse_prepare(view->session);
 
     if (result < 0)
@@ -201,14 +202,18 @@ int bn_view_start(BnView *view)
     view->files = bn_files_new(view->nodes);
     view->listings = bn_listings_new();
     view->watches = bn_watches_new();
-    view->inspector = bn_inspector_new(view->setup.mount_point, view->device);
+    view->inspector = bn_inspector_new(view->setup.mount_point, view->mount.device);
     view->events = bn_events_new(view->watches);
     view->teller = bn_teller_new(view->session, view->nodes);
+    /* Where the mount stays at its point, a descriptor would keep it from being unmounted. */
+    if (view->setup.sandboxed)
+        view->mount.root = MAX(bn_host_open(view->mount.point, O_PATH, 0), -1);
     if (view->inspector)
         view->replay = bn_replay_new(&(BnReplaySetup){view->teller, view->workspace_gate,
-                                                      view->setup.view_at, view->setup.mount_point,
-                                                      view->device, view->setup.sandboxed});
+                                                      view->setup.view_at, &view->mount});
     if (view->replay)
+        view->ahead = bn_ahead_new(&view->mount, view->workspace_gate, view->setup.view_at);
+    if (view->ahead)
         view->watcher =
             bn_watcher_new((BnCaches){view->session, &view->names, view->nodes, view->files,
                                       view->watches, view->events, view->teller, view->replay});
@@ -217,9 +222,12 @@ int bn_view_start(BnView *view)
     if (!service->loop)
         return bn_errno();
 
-    /* Ending costs several milliseconds once there is a watch, which a brief run is spared. */
-    bn_watcher_watch_root(view->watcher, place_at(view->places, view->setup.view_at)->number,
-                          view->setup.sandboxed ? BRIEF_RUN_MILLISECONDS : 0);
+    /* A graft is never looked up, and yet may be watched. */
+    BnNode *root = bn_nodes_get(view->nodes, place_at(view->places, view->setup.view_at)->number);
+    bn_watches_add(view->watches, root, "");
+    if (bn_gate_stat(root->gate, "", &stat) == 0)
+        bn_ahead_meet(root, &stat.st);
+    bn_nodes_release(view->nodes, root);
     result = -pthread_create(&starter, NULL, start_behind_wall, view);
     if (result < 0)
         return result;
@@ -255,6 +263,8 @@ void bn_view_leave(BnView *view)
         bn_inspector_close(view->inspector);
     if (view->replay)
         bn_replay_stop(view->replay);
+    if (view->ahead)
+        bn_ahead_stop(view->ahead);
 }
 
 void bn_view_write_stats(BnView *view)
@@ -286,6 +296,7 @@ void bn_view_stop(BnView *view)
     bn_loop_free(service->loop);
     g_clear_pointer(&view->files, bn_files_free);
     g_clear_pointer(&view->watcher, bn_watcher_free);
+    g_clear_pointer(&view->ahead, bn_ahead_free);
     g_clear_pointer(&view->replay, bn_replay_free);
     g_clear_pointer(&view->teller, bn_teller_free);
     g_clear_pointer(&view->events, bn_events_free);

@@ -1,0 +1,33 @@
+/*
+ * Lists directories ahead of a caller that looks up name after name, as git and make do.
+ *
+ * The kernel takes names only in answer to its own requests, and one listing tells it of a whole
+ * directory. So threads of the daemon read such directories through the mount, as any caller might.
+ * Requests are served in order of arrival, so it takes about as many threads as the caller has.
+ */
+#pragma once
+
+#include "fs/host/aside.h"
+#include "fs/view/cache/nodes.h"
+
+typedef struct BnAhead BnAhead;
+
+/*
+ * Starts a thread, so call it outside the wall. `gate` is grafted at `view_at`, and only its
+ * directories are listed. All is borrowed. NULL, with errno, on failure.
+ */
+BnAhead *bn_ahead_new(const BnOwnMount *mount, BnGate *gate, const char *view_at);
+/* Waits for the threads, so call it while requests are still served. */
+void bn_ahead_stop(BnAhead *ahead);
+void bn_ahead_free(BnAhead *ahead);
+
+/* The kernel is being told of a directory, whose status is `st`. */
+void bn_ahead_meet(BnNode *dir, const struct stat *st);
+/* A LOOKUP has found a name in `dir`, which is at `path` in its store. */
+void bn_ahead_count(BnAhead *ahead, BnNode *dir, const char *path);
+
+/* Somebody is listing it already. */
+static inline void bn_ahead_forgo(BnNode *dir)
+{
+    dir->until_listed = -1;
+}

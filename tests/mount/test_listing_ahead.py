@@ -1,0 +1,114 @@
+"""The daemon lists a directory by itself, ahead of a caller that looks up many names."""
+
+import json
+import os
+import signal
+
+import pytest
+
+from harness import populate, wait_until
+from harness.faults import Hold
+from harness.processes import has_ended
+
+MANY = {f"many/{number}": "" for number in range(130)}
+SMALL = {f"small/{number}": "x" * number for number in range(40)}
+
+
+class Counted:
+    """A view, and what its daemon says of itself."""
+
+    def __init__(self, scene, mount_view, *options, **keywords):
+        self._path = scene.new_path("stats")
+        self.view = mount_view(*options, env={"BENEATH_STATS": str(self._path)}, **keywords)
+
+    def now(self):
+        self._path.unlink(missing_ok=True)
+        os.kill(self.view.pid, signal.SIGUSR1)
+        wait_until(lambda: self._path.exists() and self._path.read_text().endswith("\n"))
+        return json.loads(self._path.read_text())
+
+    def requests(self, kind):
+        return self.now()["requests"].get(kind, 0)
+
+    def look_up(self, names):
+        return [(self.view / name).stat().st_size for name in names]
+
+    def list_ahead(self, name):
+        """Looks up one file, and waits until its directory has been listed."""
+        self.look_up(MANY)
+        os.listdir(self.view / "many")
+        before = self.now()["nodes"]
+        self.look_up([name])
+        wait_until(lambda: self.now()["nodes"] >= before + len(SMALL), "the listing")
+        # The kernel takes the names in under the directory's lock, which this waits for.
+        (self.view / os.path.dirname(name) / "made").touch()
+
+    def at_the_end(self):
+        self.view.unmount()
+        return json.loads(self._path.read_text())
+
+
+def test_after_many_lookups_one_more_brings_its_whole_directory(scene, workspace, mount_view):
+    populate(workspace, MANY | SMALL)
+    counted = Counted(scene, mount_view)
+    counted.list_ahead("small/0")
+
+    before = counted.requests("LOOKUP")
+    assert counted.look_up(SMALL) == [len(text) for text in SMALL.values()]
+    assert counted.requests("LOOKUP") - before < len(SMALL) / 4
+
+
+def test_a_few_lookups_bring_nothing(scene, workspace, mount_view):
+    populate(workspace, MANY | SMALL)
+    counted = Counted(scene, mount_view)
+    counted.look_up(list(MANY)[:60] + list(SMALL)[:20])
+    assert "READDIRPLUS" not in counted.at_the_end()["requests"]
+
+
+@pytest.mark.parametrize("changed", [False, True])
+def test_a_large_directory_is_not_read_for_a_few_of_its_names(scene, workspace, mount_view,
+                                                              changed):
+    large = {f"large/{number:0100}": "" for number in range(2000)}
+    populate(workspace, MANY | SMALL | large)
+    counted = Counted(scene, mount_view)
+    if changed:  # which in a draft gives it the size of an empty one
+        (counted.view / "large/new").touch()
+    counted.look_up([*MANY, *list(large)[:10]])
+    counted.list_ahead("small/0")
+    assert counted.at_the_end()["nodes"] < len(large) / 2
+
+
+def test_what_was_listed_ahead_keeps_to_the_rules_and_follows_the_host(scene, workspace,
+                                                                       mount_view):
+    populate(workspace, MANY | SMALL)
+    (workspace / "small/out").symlink_to(populate(scene.dir / "outside", {"f": ""}) / "f")
+    counted = Counted(scene, mount_view, "--hide", "/small/7")
+    view = counted.view
+    counted.list_ahead("small/0")
+
+    assert not (view / "small/7").exists()
+    assert view.records() == []
+    with pytest.raises(PermissionError):
+        (view / "small/out").write_text("escaped")
+    (workspace / "small/out").write_text("the control")
+    assert (scene.dir / "outside/f").read_text() == "the control"
+
+    (workspace / "small/8").write_text("edited")
+    (workspace / "small/9").unlink()
+    view.wait_for_host_edits()
+    assert (view / "small/8").read_text() == "edited" and not (view / "small/9").exists()
+
+
+@pytest.mark.needs_root
+@pytest.mark.concurrent
+def test_a_daemon_that_is_killed_while_it_lists_ahead_ends(scene, workspace, mount_view):
+    populate(workspace, MANY)
+    with Hold("getdents64") as hold:
+        counted = Counted(scene, mount_view, wrap=hold.wrap, pass_fds=hold.pass_fds)
+        # The first is the daemon's call on its own mount, and the second is made to answer it.
+        hold.arm(after=1)
+        counted.look_up(list(MANY)[:128])
+        hold.wait()
+        pid = counted.view.pid
+        counted.view.kill()
+    assert has_ended(pid)
