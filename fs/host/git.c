@@ -65,7 +65,8 @@ GBytes *bn_git_run(BnGit git, GError **error, const char *verb, ...)
     }
     g_autoptr(GString) said = text_of(err);
     g_strdelimit(said->str, "\n", ' ');
-    if (!g_subprocess_get_successful(child)) {
+    if (!g_subprocess_get_if_exited(child) ||
+        g_subprocess_get_exit_status(child) > git.fails_above) {
         bn_fail(error, "git %s failed: %s", verb, said->str);
         return NULL;
     }

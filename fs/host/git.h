@@ -9,6 +9,7 @@ typedef struct {
     const char *index;   /* likewise */
     int input;           /* borrowed, and read from its start; -1 for none */
     int output;          /* borrowed; -1 to have it returned */
+    int fails_above;     /* the highest exit status that is no failure */
 } BnGit;
 
 /* What it printed, less a last newline; a NUL follows. An error has git's own words. */

@@ -35,12 +35,13 @@ z'; ln -s b link; echo : > run; chmod +x run; echo '*.o' > .gitignore; echo o > 
     assert shape(workspace) == everything
     made = draft.apply("--as-branch", "agent/work")
     assert (made["commits"], planned["commits"], made["uncommitted"]) == (2, 2, True)
-    assert draft.paths(made, "left") == {"x.o"}
+    assert draft.paths(made, "left") == {"x.o", "untracked"}
+    assert draft.paths(made, "mixed") == (set() if options else {"c"})
     assert own_state(workspace) == before
     assert "A\trun\n" in draft.run("diff", "--name-status").stdout
     assert git(scene, "log", "--format=%s", "main~..agent/work").splitlines() \
         == ["Uncommitted work of the draft work", "draft"]
-    assert git(scene, "diff", "--name-status", "-z", "main~", "agent/work").split("\0") \
+    assert git(scene, "diff", "--name-status", "-z", "main~", "agent/work", ":!c").split("\0") \
         == ["A", ".gitignore", "D", "a", "A", 'a/-x "y\nz', "A", "link", "A", "run", ""]
     modes = git(scene, "ls-tree", "agent/work", "link", "run").split()
     assert (modes[0], modes[4]) == ("120000", "100755")

@@ -24,6 +24,17 @@ bool bn_branch_file(const BnBranchWork *work, const GString *text, BnHandle *out
     return result == 0 || fail_to_write(work, result, error);
 }
 
+GPtrArray *bn_branch_fields(GBytes *output)
+{
+    GPtrArray *fields = g_ptr_array_new();
+    size_t size = 0;
+    const char *text = output ? g_bytes_get_data(output, &size) : NULL;
+
+    for (size_t at = 0; at < size; at += strlen(text + at) + 1)
+        g_ptr_array_add(fields, (char *)text + at);
+    return fields;
+}
+
 char *bn_branch_objects(const BnBranchWork *work, const char *name, GError **error)
 {
     g_autofree char *common = bn_path_join(bn_root_path(work->layer->host), work->common_dir);
@@ -116,11 +127,11 @@ bool bn_branch_import(const BnBranchWork *work, GError **error)
     int result = bn_store_walk(work->layer->store, dir, copy_object, (void *)work);
     if (result < 0)
         return fail_to_write(work, result, error);
-    return ran(bn_git_run((BnGit){to.dir, raw, to.index, -1, list.fd}, error, "rev-list",
+    return ran(bn_git_run((BnGit){to.dir, raw, to.index, -1, .output = list.fd}, error, "rev-list",
                           "--objects", work->head, "--not", "--all", NULL)) &&
-           ran(bn_git_run((BnGit){to.dir, raw, to.index, list.fd, pack.fd}, error, "pack-objects",
-                          "-q", "--stdout", "--window=0", NULL)) &&
-           ran(bn_git_run((BnGit){to.dir, to.objects, to.index, pack.fd, -1}, error,
+           ran(bn_git_run((BnGit){to.dir, raw, to.index, list.fd, .output = pack.fd}, error,
+                          "pack-objects", "-q", "--stdout", "--window=0", NULL)) &&
+           ran(bn_git_run((BnGit){to.dir, to.objects, to.index, pack.fd, .output = -1}, error,
                           "unpack-objects", "-q", "--strict", NULL)) &&
            ran(bn_git_run(to, error, "rev-list", "--objects", "--quiet", work->head, "--not",
                           "--all", NULL)) &&

@@ -16,5 +16,5 @@ typedef struct {
     GArray *committed; /* BnBranchRemark: what `apply` would hold, and the branch has */
     GArray *held;      /* what `apply` would hold, and was left out */
     GArray *left;      /* what else the branch lacks, or overrides */
-    GArray *mixed; /* files that had uncommitted changes of the host's when the draft got them */
+    GArray *mixed;     /* files with work of the host's that the draft's commit lacks */
 } BnBranch;

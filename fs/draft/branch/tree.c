@@ -2,27 +2,31 @@
 #include "fs/base/error.h"
 #include "fs/base/path.h"
 #include "fs/draft/apply/planner.h"
+#include "fs/draft/branch/blobs.h"
+#include "fs/draft/branch/files.h"
 #include "fs/draft/branch/indexes.h"
-#include "fs/draft/branch/work.h"
 #include "fs/draft/protected.h"
 #include "fs/draft/review/patch.h"
-#include "fs/repo/ignore.h"
 #include "fs/repo/tracked.h"
 
 typedef struct {
     const BnBranchWork *work;
     BnStore *store;
-    BnGate *gate;        /* the host's */
-    GHashTable *held;    /* the detail of each path that `apply` would hold */
-    GHashTable *tracked; /* by the draft's index */
-    GHashTable *seen;    /* paths, and directories that were remarked on */
-    BnIgnores *ignores;
+    BnGate *gate;         /* the host's */
+    GHashTable *held;     /* the detail of each path that `apply` would hold */
+    GHashTable *tracked;  /* by the draft's index */
+    GHashTable *seen;     /* paths, and directories that were remarked on */
+    GHashTable *changed;  /* the paths that the draft has changed */
+    GPtrArray *concealed; /* BnRules */
+    BnBranchFiles files;
+    BnBlobs blobs;
     GString *updates; /* for `git update-index` */
     char *no_id;
     BnIndex ours;       /* the draft's index */
     BnIndex theirs;     /* that of its snapshot, or the host's */
     GHashTable *head;   /* BnIndexEntry by path, of the draft's commit */
-    GHashTable *mixed;  /* the paths that were looked at for work of the host's */
+    GHashTable *base;   /* the same, of its snapshot's or the host's */
+    GHashTable *mixed;  /* the paths that were named for work of the host's */
     bool ignores_modes; /* core.fileMode is off */
 } Builder;
 
@@ -33,31 +37,6 @@ static char *take_text(GBytes *output)
 
     g_bytes_unref(output);
     return text;
-}
-
-/* The host's attributes and filters say how content is stored, as they would for `git add`. */
-static char *store_blob(const Builder *builder, BnStore *store, const char *path, mode_t mode,
-                        GError **error)
-{
-    g_autofree char *as = g_strconcat("--path=", path, NULL);
-    g_auto(BnHandle) link = BN_NO_HANDLE;
-    g_autofree char *target = NULL;
-    g_autoptr(BnFile) file = NULL;
-    BnGit git = builder->work->git;
-    int result = S_ISLNK(mode) ? store->ops->readlink(store, path, &target)
-                               : store->ops->open(store, path, BN_ACCESS_READ | BN_ACCESS_AS_OWNER,
-                                                  NULL, &file);
-
-    if (result < 0) {
-        bn_fail_errno(error, result, "cannot read %s in the draft", path);
-        return NULL;
-    }
-    g_autoptr(GString) text = g_string_new(target);
-    if (!file && !bn_branch_file(builder->work, text, &link, error))
-        return NULL;
-    git.input = file ? file->handle.fd : link.fd;
-    return take_text(bn_git_run(git, error, "hash-object", "--stdin", file ? as : "--no-filters",
-                                store == builder->store ? "-w" : NULL, NULL));
 }
 
 /* The submodule or other repository that `path` lies in, or NULL. */
@@ -81,6 +60,12 @@ static void leave(Builder *builder, char *path, const char *detail)
     g_hash_table_add(builder->seen, path);
 }
 
+static void remark_mixed(const Builder *builder, const char *path, const char *detail)
+{
+    if (g_hash_table_add(builder->mixed, g_strdup(path)))
+        bn_branch_remark(builder->work->branch->mixed, path, detail);
+}
+
 /* Remarks on a file that the branch has, if the draft got it with uncommitted changes. */
 static void look_for_hosts_work(const Builder *builder, const char *path)
 {
@@ -88,33 +73,54 @@ static void look_for_hosts_work(const Builder *builder, const char *path)
     const BnIndexEntry *entry = g_hash_table_lookup(builder->theirs.entries, path);
     BnStat stat;
 
-    if (!g_hash_table_add(builder->mixed, g_strdup(path)) ||
-        bn_store_probe(baseline, path, &stat) < 0 || !S_ISREG(stat.st.st_mode) ||
-        bn_index_clean_entry(&builder->theirs, path, &stat))
+    if (g_hash_table_contains(builder->mixed, path) || bn_store_probe(baseline, path, &stat) < 0 ||
+        !S_ISREG(stat.st.st_mode) || bn_index_clean_entry(&builder->theirs, path, &stat))
         return;
 
-    g_autofree char *id = entry ? store_blob(builder, baseline, path, S_IFREG, NULL) : NULL;
+    g_autofree char *id =
+        entry ? bn_blobs_id(&builder->blobs,
+                            (BnBlobSource){baseline, path, S_IFREG, .known = entry->id}, NULL)
+              : NULL;
     if (!entry || g_strcmp0(id, entry->id) != 0)
-        bn_branch_remark(builder->work->branch->mixed, path,
-                         entry ? "it has uncommitted changes there" : "it is untracked there");
+        remark_mixed(builder, path,
+                     entry ? "it has uncommitted changes there" : "it is untracked there");
 }
 
-/* The length of the part of an untracked `path` that the draft's rules ignore, or the host's git.
- */
-static size_t ignored_part(const Builder *builder, const char *path, mode_t mode)
+static bool have_same(GHashTable *entries, GHashTable *others, const char *path)
 {
-    g_autofree char *literal = g_strconcat("./", path, NULL);
-    size_t length = bn_ignores_match(builder->ignores, path, S_ISDIR(mode));
-    g_autoptr(GBytes) ignored = length ? NULL
-                                       : bn_git_run(builder->work->git, NULL, "check-ignore", "-q",
-                                                    "--no-index", literal, NULL);
+    const BnIndexEntry *one = g_hash_table_lookup(entries, path);
+    const BnIndexEntry *other = g_hash_table_lookup(others, path);
 
-    return ignored ? strlen(path) : length;
+    return one && other ? one->mode == other->mode && g_str_equal(one->id, other->id)
+                        : one == other;
 }
 
+/* Then what is uncommitted there is the host's, and would clash with the host's next commit. */
+static bool is_untouched(const Builder *builder, const char *path)
+{
+    return !g_hash_table_contains(builder->changed, path) &&
+           !g_hash_table_contains(builder->files.ignored, path) &&
+           have_same(builder->head, builder->base, path) &&
+           have_same(builder->ours.entries, builder->theirs.entries, path);
+}
+
+/* A mode of 0 takes the path out. */
 static void set_entry(Builder *builder, const char *path, mode_t mode, const char *id)
 {
+    const BnIndexEntry *committed = g_hash_table_lookup(builder->head, path);
+
+    if (committed ? committed->mode == mode && g_str_equal(committed->id, id) : !mode)
+        return;
+    if (is_untouched(builder, path)) {
+        leave(builder, g_strdup(path), "uncommitted work of the host's");
+        return;
+    }
     g_string_append_printf(builder->updates, "%o %s\t%s%c", mode, id, path, '\0');
+    if (mode)
+        look_for_hosts_work(builder, path);
+    if (mode != BN_GITLINK_MODE && !bn_overlay_decides(builder->store, path) &&
+        (mode || !bn_type_at(builder->store, path)))
+        remark_mixed(builder, path, "the last commit takes it as the host has it");
 }
 
 /* What the draft has committed stays as its git stored it, be that through a filter. */
@@ -124,65 +130,86 @@ static bool put_file(Builder *builder, const char *path, const BnStat *stat, GEr
     const BnIndexEntry *staged = g_hash_table_lookup(builder->ours.entries, path);
     const BnIndexEntry *clean = bn_index_clean_entry(&builder->ours, path, stat);
     mode_t mode = bn_patch_mode(stat->st.st_mode);
-    g_autofree char *id = clean && committed && g_str_equal(clean->id, committed->id)
+    BnBlobSource source = {builder->store, path, mode, committed ? committed->id : NULL,
+                           !is_untouched(builder, path)};
+
+    if (!source.keep && !committed) {
+        set_entry(builder, path, mode, builder->no_id);
+        return true;
+    }
+    g_autofree char *id = clean && g_strcmp0(clean->id, source.known) == 0
                               ? g_strdup(clean->id)
-                              : store_blob(builder, builder->store, path, mode, error);
+                              : bn_blobs_id(&builder->blobs, source, error);
 
     if (builder->ignores_modes && S_ISREG(mode))
         mode = staged && S_ISREG(staged->mode) ? bn_patch_mode(staged->mode) : S_IFREG | 0644;
     if (id)
         set_entry(builder, path, mode, id);
-    look_for_hosts_work(builder, path);
     return id != NULL;
 }
 
-/* A submodule that `git rm` has taken out is in no list of files. */
-static void drop_submodules(Builder *builder)
+/* Whether the draft's git was not shown `path`. */
+static bool is_concealed(const Builder *builder, const char *path)
 {
-    GHashTableIter each;
-    void *path;
-    void *entry;
+    const BnSettings *settings = builder->work->setup->settings;
+    bool found =
+        bn_rules_match(settings->hide, path, false) || bn_rules_match(settings->deny, path, false);
 
-    g_hash_table_iter_init(&each, builder->head);
-    while (g_hash_table_iter_next(&each, &path, &entry)) {
-        if (((const BnIndexEntry *)entry)->mode == BN_GITLINK_MODE &&
-            !bn_type_at(builder->store, path) && !g_hash_table_contains(builder->tracked, path) &&
-            !bn_index_skips(&builder->ours, path))
-            set_entry(builder, path, 0, builder->no_id);
-    }
+    for (guint i = 0; !found && i < builder->concealed->len; i++)
+        found = bn_rules_match(builder->concealed->pdata[i], path, false);
+    return found;
+}
+
+static bool is_submodule(const Builder *builder, const char *dir)
+{
+    const BnIndexEntry *committed = g_hash_table_lookup(builder->head, dir);
+
+    return committed && committed->mode == BN_GITLINK_MODE;
 }
 
 /* Has the tree get what the draft has at `path`. */
 static bool update(Builder *builder, const char *path, GError **error)
 {
     const char *held = g_hash_table_lookup(builder->held, path);
+    const BnIndexEntry *staged = g_hash_table_lookup(builder->ours.entries, path);
+    bool changed = g_hash_table_contains(builder->changed, path);
+    size_t ignored = GPOINTER_TO_SIZE(g_hash_table_lookup(builder->files.ignored, path));
     BnStat stat;
 
-    if (bn_path_in_repository(path) || g_hash_table_contains(builder->seen, path))
+    if (bn_path_in_repository(path) || g_hash_table_contains(builder->seen, path) ||
+        (!changed && is_concealed(builder, path)))
         return true;
-    bn_store_probe(builder->store, path, &stat);
+    int result = bn_store_probe(builder->store, path, &stat);
+    if (result < 0)
+        return result == -EACCES ||
+               bn_fail_errno(error, result, "cannot read %s in the draft", path);
 
     mode_t mode = stat.st.st_mode;
-    if (!mode && bn_index_skips(&builder->ours, path))
+    bool skipped = (!mode || !changed) && bn_index_skips(&builder->ours, path);
+    if (skipped || (staged && staged->mode == BN_GITLINK_MODE && S_ISDIR(mode))) {
+        if (staged)
+            set_entry(builder, path, staged->mode, staged->id);
         return true;
+    }
 
-    size_t ignored = mode && !g_hash_table_contains(builder->tracked, path)
-                         ? ignored_part(builder, path, mode)
-                         : 0;
-    char *nested = ignored ? NULL : nested_repository(builder->store, path);
+    g_autofree char *nested = ignored || g_hash_table_contains(builder->tracked, path)
+                                  ? NULL
+                                  : nested_repository(builder->store, path);
     if (ignored || nested) {
-        leave(builder, nested ? nested : g_strndup(path, ignored),
-              nested ? "a repository of its own" : "ignored");
-        return true;
-    }
-    g_hash_table_add(builder->seen, g_strdup(path));
-    if (held) {
+        if (changed && (mode || nested))
+            leave(builder, nested ? g_strdup(nested) : g_strndup(path, ignored),
+                  nested ? "a repository of its own" : "ignored");
+        if (!held)
+            set_entry(builder, path, 0, builder->no_id);
+    } else if (held && (mode || !is_submodule(builder, path))) {
         bn_branch_remark(builder->work->branch->held, path, held);
-        return true;
-    }
-    if (bn_patch_mode(mode))
+    } else if (!changed && bn_overlay_is_seeded(builder->store, path)) {
+        leave(builder, g_strdup(path), "seeded");
+    } else if (bn_patch_mode(mode)) {
         return put_file(builder, path, &stat, error);
-    set_entry(builder, path, 0, builder->no_id);
+    } else if (!S_ISDIR(mode) || !is_submodule(builder, path)) {
+        set_entry(builder, path, 0, builder->no_id);
+    }
     return true;
 }
 
@@ -205,38 +232,10 @@ static void judge_committed(const Builder *builder, const char *path, mode_t mod
         bn_branch_remark(builder->work->branch->committed, path, detail);
 }
 
-/* Adds the paths that commits change which the host does not have. */
-static bool find_own_paths(const BnBranchWork *work, GHashTable *paths, GError **error)
-{
-    g_auto(BnHandle) commits = BN_NO_HANDLE;
-    BnGit git = work->git;
-    size_t size = 0;
-
-    if (!bn_branch_file(work, NULL, &commits, error))
-        return false;
-    git.output = commits.fd;
-    g_autoptr(GBytes) listed =
-        bn_git_run(git, error, "rev-list", work->head, "--not", "--all", NULL);
-    git = work->git;
-    git.input = commits.fd;
-    g_autoptr(GBytes) names = listed ? bn_git_run(git, error, "diff-tree", "--stdin", "--root",
-                                                  "-r", "-z", "--no-commit-id", "--name-only", NULL)
-                                     : NULL;
-    const char *text = names ? g_bytes_get_data(names, &size) : NULL;
-
-    for (size_t at = 0; at < size; at += strlen(text + at) + 1)
-        g_hash_table_add(paths, g_strdup(text + at));
-    return names != NULL;
-}
-
-/* Goes through the paths that the draft's commits change. It may have changed one back since. */
+/* Remarks on the paths that the draft's commits change. */
 static bool review_commits(Builder *builder, const char *empty_tree, GError **error)
 {
     const BnBranchWork *work = builder->work;
-    g_autoptr(GHashTable) own = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    if (!find_own_paths(work, own, error))
-        return false;
-
     g_autofree char *fork =
         *work->base
             ? take_text(bn_git_run(work->git, NULL, "merge-base", work->base, work->head, NULL))
@@ -261,16 +260,11 @@ static bool review_commits(Builder *builder, const char *empty_tree, GError **er
         judge_committed(builder, path, mode, fields[3]);
         if (mode)
             look_for_hosts_work(builder, path);
-        /* At any other path the draft shows the host's work, as of another branch. */
-        if (mode != BN_GITLINK_MODE &&
-            (g_hash_table_contains(own, path) || bn_overlay_decides(builder->store, path)) &&
-            !update(builder, path, error))
-            return false;
     }
     return raw != NULL;
 }
 
-static bool add_changes(Builder *builder, GError **error)
+static bool note_changes(Builder *builder, GError **error)
 {
     const BnBranchWork *work = builder->work;
     g_autoptr(GPtrArray) changes = bn_changes_list(builder->store, error);
@@ -284,26 +278,61 @@ static bool add_changes(Builder *builder, GError **error)
             !bn_path_in_repository(change->path))
             bn_branch_remark(work->branch->left, change->path,
                              "the host's own change to it, which a merge may not bring back");
-        if (!update(builder, change->path, error))
-            return false;
+        g_hash_table_add(builder->changed, g_strdup(change->path));
     }
     return changes != NULL;
 }
 
-/* Leaves the draft's commit in the scratch index. */
-static bool read_head(Builder *builder, const char *empty_tree, GError **error)
+/* Leaves it in the scratch index too. NULL if git cannot read it. */
+static GHashTable *read_tree(const BnBranchWork *work, const char *id, GError **error)
+{
+    g_autoptr(GBytes) read = bn_git_run(work->git, error, "read-tree", id, NULL);
+    g_autoptr(GBytes) index = NULL;
+    int result = read ? bn_root_read(work->scratch, "index", G_MAXINT, &index) : 0;
+
+    if (result < 0)
+        bn_fail_errno(error, result, "cannot read %s/index", bn_root_path(work->scratch));
+    return index ? bn_git_index_entries(index) : NULL;
+}
+
+/* Leaves the draft's commit in the scratch index. The host may have pruned the base. */
+static bool read_commits(Builder *builder, const char *empty_tree, GError **error)
 {
     const BnBranchWork *work = builder->work;
-    g_autoptr(GBytes) read =
-        bn_git_run(work->git, error, "read-tree", *work->head ? work->head : empty_tree, NULL);
+    GHashTable *base = *work->base ? read_tree(work, work->base, NULL) : NULL;
     g_autofree char *modes =
         take_text(bn_git_run(work->git, NULL, "config", "--bool", "core.fileMode", NULL));
-    g_autoptr(GBytes) index = NULL;
 
-    bn_root_read(work->scratch, "index", G_MAXINT, &index);
-    builder->head = bn_git_index_entries(index);
+    builder->base = base ? base : bn_git_index_entries(NULL);
+    builder->head = read_tree(work, *work->head ? work->head : empty_tree, error);
     builder->ignores_modes = g_strcmp0(modes, "false") == 0;
-    return read != NULL;
+    return builder->head != NULL;
+}
+
+/* A sparse index has directories too. */
+static void add_key(void *path, G_GNUC_UNUSED void *value, void *set)
+{
+    if (!g_str_has_suffix(path, "/"))
+        g_hash_table_add(set, g_strdup(path));
+}
+
+static bool add_all(Builder *builder, const char *empty_tree, GError **error)
+{
+    const BnBranchWork *work = builder->work;
+    g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+    g_hash_table_foreach(builder->head, add_key, known);
+    g_hash_table_foreach(builder->tracked, add_key, known);
+    g_hash_table_foreach(builder->changed, add_key, known);
+    g_auto(BnBranchFiles) files = bn_branch_files(work, known, builder->tracked, error);
+    builder->files = files;
+    if (!files.paths || !bn_blobs_init(&builder->blobs, work, files.paths, empty_tree, error) ||
+        (*work->head && !review_commits(builder, empty_tree, error)))
+        return false;
+    for (guint i = 0; i < files.paths->len; i++)
+        if (!update(builder, files.paths->pdata[i], error))
+            return false;
+    return bn_blobs_flush(&builder->blobs, error);
 }
 
 static char *build(Builder *builder, GError **error)
@@ -320,11 +349,10 @@ static char *build(Builder *builder, GError **error)
         return NULL;
     }
     g_autofree char *empty = take_text(bn_git_run(work->git, error, "write-tree", NULL));
-    if (!empty || !read_head(builder, empty, error))
+    if (!empty || !read_commits(builder, empty, error))
         return NULL;
     builder->no_id = g_strnfill(strlen(empty), '0');
-    drop_submodules(builder);
-    if ((*work->head && !review_commits(builder, empty, error)) || !add_changes(builder, error) ||
+    if (!note_changes(builder, error) || !add_all(builder, empty, error) ||
         !bn_branch_file(work, builder->updates, &updates, error))
         return NULL;
 
@@ -342,8 +370,10 @@ char *bn_branch_write_tree(const BnBranchWork *work, GError **error)
 {
     const BnApplySetup *setup = work->setup;
     g_autoptr(GPtrArray) protected = bn_draft_protected(bn_draft_dir(setup->draft), error);
+    g_autoptr(GPtrArray) concealed =
+        protected ? bn_draft_concealed(bn_draft_dir(setup->draft), error) : NULL;
 
-    if (!protected)
+    if (!concealed)
         return NULL;
 
     BnStore *store = bn_draft_store(setup->draft);
@@ -356,13 +386,22 @@ char *bn_branch_write_tree(const BnBranchWork *work, GError **error)
     g_autoptr(GHashTable) held = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) tracked = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autoptr(BnIgnores) ignores = bn_ignores_new(store);
+    g_autoptr(GHashTable) changed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GString) updates = g_string_new(NULL);
     g_autoptr(GHashTable) mixed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_auto(BnIndex) ours = bn_index_read(work->layer->store, work->git_dir);
     g_auto(BnIndex) theirs = bn_index_read(bn_overlay_baseline(work->layer->store), work->git_dir);
-    Builder builder = {work,          store,   gate,    held,         tracked,
-                       seen,          ignores, updates, .ours = ours, .theirs = theirs,
+    Builder builder = {work,
+                       store,
+                       gate,
+                       held,
+                       tracked,
+                       seen,
+                       changed,
+                       concealed,
+                       .updates = updates,
+                       .ours = ours,
+                       .theirs = theirs,
                        .mixed = mixed};
 
     for (guint i = 0; i < work->plan->items->len; i++) {
@@ -377,7 +416,9 @@ char *bn_branch_write_tree(const BnBranchWork *work, GError **error)
     bn_git_each_tracked(work->layer->store, work->git_dir, add_tracked, tracked);
 
     char *tree = build(&builder, error);
+    bn_blobs_clear(&builder.blobs);
     g_free(builder.no_id);
     g_clear_pointer(&builder.head, g_hash_table_unref);
+    g_clear_pointer(&builder.base, g_hash_table_unref);
     return tree;
 }

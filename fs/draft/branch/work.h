@@ -27,6 +27,8 @@ static inline void bn_branch_remark(GArray *list, const char *path, const char *
 
 /* A new file in the scratch directory, with `text` in it unless that is NULL. */
 bool bn_branch_file(const BnBranchWork *work, const GString *text, BnHandle *out, GError **error);
+/* The texts that git has printed with -z, which `output` keeps owning. It may be NULL. */
+GPtrArray *bn_branch_fields(GBytes *output);
 /* A new directory of objects there, through which the host's show. Returns its path. */
 char *bn_branch_objects(const BnBranchWork *work, const char *name, GError **error);
 /* Gives `git` the objects that `head` needs. Each is hashed anew and checked, as in a fetch. */
@@ -34,6 +36,8 @@ bool bn_branch_import(const BnBranchWork *work, GError **error);
 
 /* tree.c */
 
-/* The id of the tree that `head` has with the draft's uncommitted work. Makes the remarks on paths.
+/*
+ * The id of the tree that `git add -A` would give in the draft, less what is held and the host's
+ * uncommitted work at paths that the draft has left alone. Makes the remarks on paths.
  */
 char *bn_branch_write_tree(const BnBranchWork *work, GError **error);
