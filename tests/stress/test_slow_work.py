@@ -1,11 +1,13 @@
 """No lock is held over slow work."""
 
 import concurrent.futures
+import json
 import os
+import subprocess
 
 import pytest
 
-from harness import populate
+from harness import BENEATH, populate
 from harness.faults import Hold
 
 LARGE = b"x" * (3 << 20)
@@ -55,3 +57,26 @@ def test_a_rename_does_not_wait_for_a_reader(workspace, mount):
                 hold.release()
             assert reading.result(30) == "text"
         view.close()
+
+
+@pytest.mark.needs_root
+def test_runs_come_and_go_while_a_history_copies_a_large_file(scene, workspace):
+    populate(workspace, {"large": LARGE})
+    run = ("run", "--record", "--")
+    with Hold("copy_file_range") as hold:
+        first = scene.start(*hold.wrap, BENEATH, *run, "sh", "-c", "echo; read a; echo a >> large",
+                            pass_fds=hold.pass_fds, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        first.stdout.readline()
+        hold.arm()
+        print(file=first.stdin, flush=True)
+        hold.wait()
+        assert scene.beneath(*run, "true").stderr == ""
+        assert scene.beneath("list").stderr == ""
+        second = scene.start(BENEATH, *run, "sh", "-c", "echo; echo b > later",
+                             stdout=subprocess.PIPE)
+        second.stdout.readline()
+        hold.release()
+        assert (first.wait(30), second.wait(30)) == (0, 0)
+    steps = json.loads(scene.beneath("history", "--json").stdout)["checkpoints"]
+    assert [[each["path"] for each in step["changes"]] for step in steps] \
+        == [[], ["large"], ["later"]]

@@ -46,6 +46,8 @@ struct BnRecorder {
     unsigned results;   /* how many this step has kept */
     gint64 last_change; /* 0 if this step has had none */
     bool changed;
+    const char *owed; /* the cause of a checkpoint that has to come before any new change */
+    bool owes_start;  /* a run has begun since */
 
     unsigned lost;
     char *first_lost;

@@ -39,7 +39,10 @@ const BnRecorderSetup *bn_recorder_setup(const BnRecorder *recorder);
 /* Ends the step, and makes a checkpoint if that has changed anything. */
 int bn_recorder_checkpoint(BnRecorder *recorder, const char *cause);
 
-/* Each makes a checkpoint. While a run lasts, what it needs to get back to its start is pinned. */
+/*
+ * Each makes a checkpoint: at once, or if a change is under way, before the next. Only the last
+ * run's end waits for it. While a run lasts, what it needs to get back to its start is pinned.
+ */
 void bn_recorder_begin_run(BnRecorder *recorder);
 void bn_recorder_end_run(BnRecorder *recorder);
 

@@ -101,15 +101,6 @@ static void arm_timer(const BnRecorder *recorder, gint64 microseconds)
         timerfd_settime(recorder->timer, 0, &when, NULL);
 }
 
-void bn_recorder_enter(BnRecorder *recorder)
-{
-    pthread_rwlock_rdlock(&recorder->stepping);
-    g_mutex_lock(&recorder->lock);
-    if (!recorder->last_change)
-        arm_timer(recorder, recorder->setup.pause * G_TIME_SPAN_MILLISECOND);
-    recorder->last_change = g_get_real_time();
-}
-
 void bn_recorder_let_change(BnRecorder *recorder)
 {
     note_logged(recorder, bn_log_flush(recorder->log));
@@ -139,16 +130,45 @@ static int end_step(BnRecorder *recorder, const char *cause)
     return note_logged(recorder, result);
 }
 
+/* Under both locks. */
+static void settle(BnRecorder *recorder)
+{
+    if (recorder->owed)
+        end_step(recorder, g_steal_pointer(&recorder->owed));
+    if (recorder->owes_start) {
+        g_hash_table_remove_all(recorder->inodes);
+        recorder->first_step = recorder->step;
+        recorder->owes_start = false;
+    }
+}
+
 static void hold_changes(BnRecorder *recorder)
 {
     pthread_rwlock_wrlock(&recorder->stepping);
     g_mutex_lock(&recorder->lock);
+    settle(recorder);
 }
 
 static void resume_changes(BnRecorder *recorder)
 {
     g_mutex_unlock(&recorder->lock);
     pthread_rwlock_unlock(&recorder->stepping);
+}
+
+void bn_recorder_enter(BnRecorder *recorder)
+{
+    for (;;) {
+        pthread_rwlock_rdlock(&recorder->stepping);
+        g_mutex_lock(&recorder->lock);
+        if (!recorder->owed)
+            break;
+        resume_changes(recorder);
+        hold_changes(recorder);
+        resume_changes(recorder);
+    }
+    if (!recorder->last_change)
+        arm_timer(recorder, recorder->setup.pause * G_TIME_SPAN_MILLISECOND);
+    recorder->last_change = g_get_real_time();
 }
 
 int bn_recorder_checkpoint(BnRecorder *recorder, const char *cause)
@@ -159,25 +179,39 @@ int bn_recorder_checkpoint(BnRecorder *recorder, const char *cause)
     return result;
 }
 
+/* Under `lock`. Another run's change may be copying a large file, and is not waited for. */
+static void checkpoint_soon(BnRecorder *recorder, const char *cause)
+{
+    recorder->owed = recorder->owed ? recorder->owed : cause;
+    if (pthread_rwlock_trywrlock(&recorder->stepping) == 0) {
+        settle(recorder);
+        pthread_rwlock_unlock(&recorder->stepping);
+    }
+}
+
 void bn_recorder_begin_run(BnRecorder *recorder)
 {
-    hold_changes(recorder);
-    end_step(recorder, "start");
-    g_hash_table_remove_all(recorder->inodes);
-    recorder->first_step = recorder->step;
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&recorder->lock);
+
+    recorder->owes_start = true;
+    checkpoint_soon(recorder, "start");
     if (recorder->runs++ == 0) {
         g_clear_pointer(&recorder->first_lost, g_free);
         recorder->lost = 0;
         recorder->unlogged_because = 0;
     }
-    resume_changes(recorder);
 }
 
 void bn_recorder_end_run(BnRecorder *recorder)
 {
+    g_mutex_lock(&recorder->lock);
+    bool is_last = --recorder->runs == 0;
+    checkpoint_soon(recorder, "end");
+    g_mutex_unlock(&recorder->lock);
+    if (!is_last)
+        return;
     hold_changes(recorder);
-    end_step(recorder, "end");
-    if (--recorder->runs == 0) {
+    if (recorder->runs == 0) {
         bn_segments_unpin(recorder->segments);
         bn_log_rest(recorder->log);
     }
@@ -196,6 +230,8 @@ void bn_recorder_tick(BnRecorder *recorder)
     /* A change that is under way is no pause, and all others would queue up behind our wait. */
     bool alone = pthread_rwlock_trywrlock(&recorder->stepping) == 0;
     g_mutex_lock(&recorder->lock);
+    if (alone)
+        settle(recorder);
     gint64 quiet = alone ? g_get_real_time() - recorder->last_change : 0;
     bool due = quiet < 0 || quiet >= pause;
     arm_timer(recorder, due ? 0 : pause - quiet);
