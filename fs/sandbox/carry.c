@@ -1,14 +1,18 @@
 #include "fs/sandbox/carry.h"
 
+#include <sys/file.h>
+
 #include "fs/base/error.h"
 #include "fs/base/path.h"
 #include "fs/host/host.h"
+#include "fs/host/process.h"
 #include "fs/policy/value.h"
 #include "fs/sandbox/planted.h"
 #include "fs/sandbox/redact.h"
 
 enum {
-    MAX_SIZE = 64 << 20
+    MAX_SIZE = 64 << 20,
+    LOCK_PAUSE = G_TIME_SPAN_MILLISECOND,
 };
 
 /* A missing file counts as an empty object. NULL if it holds none. */
@@ -53,7 +57,8 @@ static bool merge(JsonObject *from, JsonObject *to)
     return changed;
 }
 
-static bool carry(BnRoot *home, const char *file, char *const *members, const char *workspace)
+static bool carry(BnRoot *home, bool alone, const char *file, char *const *members,
+                  const char *workspace)
 {
     const char *name = bn_path_below(g_get_home_dir(), file);
     g_autoptr(GBytes) hosts = NULL;
@@ -74,14 +79,37 @@ static bool carry(BnRoot *home, const char *file, char *const *members, const ch
     g_autoptr(JsonNode) to = parse_object(result, privates);
     if (!to || !merge(wanted, descend(to, members, workspace)))
         return to != NULL;
+    if (!alone) {
+        bn_say("new settings in %s are not carried into the private home, as another run may be "
+               "writing there. Start again once that has ended, or choose another with --home.",
+               file);
+        return true;
+    }
     g_autofree char *text = json_to_string(to, TRUE);
     g_autofree char *dir = bn_path_parent(name);
     return bn_root_make_dirs(home, dir, S_IRWXU) == 0 &&
            bn_root_replace(home, name, text, strlen(text), S_IRUSR | S_IWUSR, true) == 0;
 }
 
-void bn_carry_into(BnRoot *home, const BnWorkspace *workspace, const BnSettings *settings)
+/* Waits for a run that is carrying, unless that is stopped. */
+static void share(BnHandle lock)
 {
+    gint64 deadline = g_get_monotonic_time() + BN_PATIENCE;
+
+    while (flock(lock.fd, LOCK_SH | LOCK_NB) < 0 && errno == EWOULDBLOCK &&
+           g_get_monotonic_time() < deadline)
+        g_usleep(LOCK_PAUSE);
+}
+
+BnHandle bn_carry_into(BnRoot *home, const BnWorkspace *workspace, const BnSettings *settings)
+{
+    BnHandle lock = BN_NO_HANDLE;
+
+    bn_root_open(home, "", BN_OPEN_READ, &lock, NULL);
+    bool alone = settings->carry->len > 0 &&
+                 (flock(lock.fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK);
+    if (!alone)
+        share(lock);
     for (guint i = 0; i < settings->carry->len; i++) {
         const char *entry = settings->carry->pdata[i];
         g_auto(GStrv) words = g_strsplit(entry, " ", -1);
@@ -89,9 +117,12 @@ void bn_carry_into(BnRoot *home, const BnWorkspace *workspace, const BnSettings 
 
         if (file && !bn_planted_check(settings, file))
             continue;
-        if (!file || !carry(home, file, words + 1, workspace->path))
+        if (!file || !carry(home, alone, file, words + 1, workspace->path))
             bn_say("`carry = %s` is left undone: the file must lie under a dot-name of the home, "
                    "and hold a JSON object both there and in the private home",
                    entry);
     }
+    if (alone)
+        share(lock);
+    return lock;
 }

@@ -7,5 +7,8 @@
 #include "fs/host/workspace.h"
 #include "fs/policy/settings.h"
 
-/* `home` is the private home's directory. What cannot be carried is named on stderr. */
-void bn_carry_into(BnRoot *home, const BnWorkspace *workspace, const BnSettings *settings);
+/*
+ * `home` is the private home's directory. What cannot be carried is named on stderr. Keep the
+ * result open while the sandbox runs: it is a lock that keeps other runs from rewriting a file.
+ */
+BnHandle bn_carry_into(BnRoot *home, const BnWorkspace *workspace, const BnSettings *settings);

@@ -1,5 +1,6 @@
 #include "fs/sandbox/copies.h"
 
+#include "fs/base/error.h"
 #include "fs/base/path.h"
 #include "fs/host/host.h"
 #include "fs/policy/value.h"
@@ -12,6 +13,7 @@
 
 enum {
     MAX_FILES = 64,
+    MAX_NAMED = 5,
     MAX_SIZE = 1 << 20,
 };
 
@@ -110,4 +112,63 @@ void bn_plan_add_copies(const BnSandboxPlan *plan)
         else
             copy_directory(plan, entry);
     }
+}
+
+GHashTable *bn_copies_open(const BnMap *map, pid_t first)
+{
+    GHashTable *copies =
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)bn_root_unref);
+
+    for (guint i = 0; i < map->places->len; i++) {
+        const BnPlace *place = map->places->pdata[i];
+        BnRoot *copy = NULL;
+
+        if (place->kind != BN_PLACE_SCRATCH || !place->lies_over)
+            continue;
+        g_autofree char *top = g_strdup_printf("/proc/%d/root", first);
+        g_autoptr(BnRoot) sandbox = NULL;
+        if (bn_root_new(top, &sandbox) == 0 &&
+            bn_root_new_beneath(sandbox, place->path + 1, &copy) == 0)
+            g_hash_table_insert(copies, place->path, copy);
+        else
+            bn_say("%s is a copy in memory, so what is written there is not kept", place->path);
+    }
+    return copies;
+}
+
+static bool is_as_copied(const BnMap *map, BnRoot *copy, const char *dir, const char *name)
+{
+    g_autofree char *path = bn_path_join(dir, name);
+    const BnPlace *place = bn_map_find(map, path);
+    g_autoptr(GBytes) content = NULL;
+
+    if (!place || place->kind != BN_PLACE_TEXT || bn_root_read(copy, name, MAX_SIZE, &content) < 0)
+        return false;
+    g_autoptr(GBytes) original = g_bytes_new_static(place->text, strlen(place->text));
+    return g_bytes_equal(content, original);
+}
+
+static void tell_losses(void *dir, void *copy, void *map)
+{
+    g_autoptr(GPtrArray) entries = NULL;
+    g_autoptr(GString) names = g_string_new(NULL);
+    unsigned count = 0;
+
+    bn_handle_chmod(bn_root_handle(copy), S_IRWXU);
+    bn_root_list(copy, "", &entries);
+    for (guint i = 0; entries && i < entries->len; i++) {
+        const char *name = ((BnEntry *)entries->pdata[i])->name;
+
+        if (!is_as_copied(map, copy, dir, name) && count++ < MAX_NAMED)
+            g_string_append_printf(names, "%s%s", names->len ? ", " : "", name);
+    }
+    if (count > 0)
+        bn_say("%s was a copy in memory, so what was written there is not kept: %s%s. Write it on "
+               "the host, or add --draft NAME.",
+               (char *)dir, names->str, count > MAX_NAMED ? ", ..." : "");
+}
+
+void bn_copies_tell_losses(GHashTable *copies, const BnMap *map)
+{
+    g_hash_table_foreach(copies, tell_losses, (void *)map);
 }

@@ -8,6 +8,7 @@
 #include "fs/sandbox/advice.h"
 #include "fs/sandbox/bubblewrap.h"
 #include "fs/sandbox/carry.h"
+#include "fs/sandbox/copies.h"
 #include "fs/sandbox/daemon.h"
 #include "fs/sandbox/environment.h"
 #include "fs/sandbox/home.h"
@@ -41,8 +42,8 @@ static bool await_daemons(BnDaemon *const *daemons, GError **error)
 }
 
 /* When this returns, the sandbox's processes are gone and the terminal is as it was. */
-static bool run_on(BnNetwork *network, BnBubblewrapSetup *setup, BnRunResult *outcome,
-                   GError **error)
+static bool run_on(BnNetwork *network, BnBubblewrapSetup *setup, GHashTable **copies,
+                   BnRunResult *outcome, GError **error)
 {
     BnDaemon *const *daemons = setup->daemons;
 
@@ -59,6 +60,7 @@ static bool run_on(BnNetwork *network, BnBubblewrapSetup *setup, BnRunResult *ou
     if (!bubblewrap || !await_daemons(daemons, error) ||
         !bn_bubblewrap_build(bubblewrap, &master, error))
         return false;
+    *copies = bn_copies_open(setup->map, bn_bubblewrap_first(bubblewrap));
     if (terminal)
         bn_terminal_attach(terminal, master);
     return bn_network_await(network, error) &&
@@ -104,7 +106,7 @@ bool bn_sandbox_run(const char *named, const BnSettings *settings, char *const *
 
     const BnAdviser adviser = {workspace, settings, map, private};
     bn_advise_at_start(&adviser, command[0]);
-    bn_carry_into(private, workspace, settings);
+    g_auto(BnHandle) home_in_use = bn_carry_into(private, workspace, settings);
     g_autoptr(BnDaemon) view = bn_daemon_start(&(BnService){workspace, settings, map, NULL}, error);
     g_autoptr(BnDaemon) home =
         view ? bn_daemon_start(&(BnService){workspace, settings, map, private}, error) : NULL;
@@ -126,7 +128,10 @@ bool bn_sandbox_run(const char *named, const BnSettings *settings, char *const *
         .network = bn_network_is_open(settings),
         .proxy = bn_network_init_socket(network),
     };
-    bool ran = run_on(network, &setup, outcome, error);
+    g_autoptr(GHashTable) copies = NULL;
+    bool ran = run_on(network, &setup, &copies, outcome, error);
+    if (copies)
+        bn_copies_tell_losses(copies, map);
     unsigned seconds = ran && !settings->throwaway ? settings->keep_warm : 0;
     g_autoptr(BnClosing) closing = bn_closing_new();
     bool lived = leave(view, home, seconds, closing, ran ? error : NULL);

@@ -51,6 +51,7 @@ def test_husky_installs_again_and_its_hooks_run(scene, workspace, draft):
     other = Shell(scene, *options)
     result = inside(scene, f"husky; {COMMIT}", *options, status=1)
     assert "rejected by the hook" in result.stderr and "refused" not in result.stderr
+    assert "not kept" not in result.stderr
     inside(scene, "echo planted > .husky/_/h", *options)
     assert snapshot(workspace / ".husky") == before
     if not draft:
@@ -64,6 +65,15 @@ def test_a_copied_directory_is_under_the_rules(scene, workspace):
     for rule in ("--hide", "--deny"):
         assert inside(scene, "cat .husky/_/h", rule, "h", status=1).stdout == ""
     inside(scene, "! touch .husky/_/other", "--protect", "other")
+
+
+def test_what_is_written_in_a_copied_directory_is_named_as_lost(scene, workspace):
+    populate(workspace, {".husky/_/same": "a\n", ".husky/_/edited": "a\n"})
+    assert inside(scene, "cd .husky/_; rm same; echo a > same").stderr == ""
+    said = inside(scene, "cd .husky/_; echo b > edited; echo n > new; mkdir dir", "--quiet").stderr
+    assert set(said.split("not kept: ")[1].split(".")[0].split(", ")) == {"edited", "new", "dir"}
+    inside(scene, "echo n > .husky/_/new", "--draft", "work")
+    assert inside(scene, "cat .husky/_/new", "--draft", "work").stdout == "n\n"
 
 
 def test_a_directory_that_is_tracked_is_not_copied(scene):

@@ -149,6 +149,20 @@ def test_carried_members_join_the_private_file_and_follow_no_link(scene, canary)
         assert "is left undone" in inside(scene, ":", "--profile", "claude").stderr
 
 
+def test_nothing_is_carried_over_a_file_that_another_run_may_be_writing(scene):
+    populate(scene.home, {".tool.json": '{"env": {"A": 1}}'})
+    scene.config.write_text("carry = ~/.tool.json env")
+    other = Shell(scene)
+    assert inside(scene, ":").stderr == ""
+    other("exec 3<> ~/.tool.json")
+    populate(scene.home, {".tool.json": '{"env": {"A": 2}}'})
+    said = inside(scene, ":").stderr
+    other("""printf %-99s '{"login": 1}' >&3""")
+    other.end()
+    assert json.loads(inside(scene, "cat ~/.tool.json").stdout) == {"login": 1, "env": {"A": 2}}
+    assert "not carried" in said
+
+
 def test_a_carried_member_may_itself_be_the_secret(scene):
     populate(scene.home, {".tool.json": '{"env": {"A_TOKEN": "canary", "B": "kept"}}'})
     scene.config.write_text("carry = ~/.tool.json env")
