@@ -321,3 +321,12 @@ def test_jj(scene, workspace, draft, colocate):
     draft.run("seed", "--pin")
     scene.sh("echo b > b; jj commit -m host; jj op abandon ..@-; jj util gc --expire=now")
     assert draft.sh(f"ls; echo c > c; jj commit -m draft; {log}").split() == ["a", "draft", "first"]
+
+
+def test_a_very_large_file_is_announced_unless_it_is_holes_or_ignored(scene, workspace):
+    scene.sh("git init -q; echo large > .gitignore; truncate -s 1G holes; fallocate -l 1G large")
+    pin = ("run", "--pin", "--draft")
+    assert "pinning" not in scene.beneath(*pin, "quiet", "--", "true").stderr
+    (workspace / ".gitignore").unlink()
+    assert "pinning large (1.0" in scene.beneath(*pin, "told", "--", "true").stderr
+    (workspace / "large").unlink()

@@ -102,7 +102,7 @@ def test_no_hidden_name_is_told(scene, workspace, mount_view, watch):
 def test_a_large_checkout_is_heard_while_the_view_goes_on(workspace, mount, opens, watch):
     view = mount("--opens", opens)
     watcher = watch(view)
-    names = {f"file-{number}" for number in range(2000)}
+    names = {f"file-{number}" for number in range(10_000)}
     for name in names:
         (workspace / name).touch()
     view.sh("mkdir own; echo a >own/file; mv own/file own/other")
