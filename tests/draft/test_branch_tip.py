@@ -64,6 +64,17 @@ def test_the_hosts_uncommitted_work_that_the_draft_left_alone_is_named_and_stays
     assert files_of_branch(scene) == ["d/x:x", "n:n", "p:1", "q:2"]
 
 
+def test_a_submodule_that_is_not_at_its_staged_commit_is_named(scene, draft):
+    scene.sh("""git clone -q . ../library
+                git -c protocol.file.allow=always submodule -q add ../library
+                git commit -qm sub
+                git -C library commit -qm newer --allow-empty; git commit -qam up""")
+    draft.sh("echo n > n", options=["--pin"])
+    assert draft.paths(draft.apply("--as-branch", "control"), "left") == set()
+    draft.sh("git reset -q @~")
+    assert draft.paths(draft.apply("--as-branch", "made"), "left") == {"library"}
+
+
 def test_a_second_branch_lacks_what_was_committed_and_removed(scene, draft):
     draft.sh("echo n > n; git add n; git commit -qm new", options=["--pin"])
     draft.apply("--as-branch", "first")

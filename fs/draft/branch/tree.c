@@ -7,6 +7,8 @@
 #include "fs/draft/branch/indexes.h"
 #include "fs/draft/protected.h"
 #include "fs/draft/review/patch.h"
+#include "fs/repo/history/heads.h"
+#include "fs/repo/outside.h"
 #include "fs/repo/tracked.h"
 
 typedef struct {
@@ -167,6 +169,29 @@ static bool is_submodule(const Builder *builder, const char *dir)
     return committed && committed->mode == BN_GITLINK_MODE;
 }
 
+/* The branch takes a submodule's commit from the index, as the host may lack one that is newer. */
+static void check_submodule(Builder *builder, const char *dir, const char *id)
+{
+    g_autofree char *git_dir = bn_path_join(dir, ".git");
+    g_autoptr(GBytes) file = NULL;
+
+    if (bn_store_read(builder->store, git_dir, PATH_MAX, &file) == 0) {
+        g_autofree char *text = take_text(g_bytes_ref(file));
+        g_autofree char *from = bn_path_join("/", dir);
+
+        if (!text || !g_str_has_prefix(text, BN_GITFILE_PREFIX))
+            return;
+        g_autofree char *whole =
+            g_canonicalize_filename(g_strchomp(text + strlen(BN_GITFILE_PREFIX)), from);
+        g_free(git_dir);
+        git_dir = g_strdup(whole + 1);
+    }
+    g_autoptr(GHashTable) refs = bn_git_read_refs(builder->store, git_dir);
+    const char *head = refs ? bn_git_resolve(refs, "HEAD") : "";
+    if (*head && !g_str_equal(head, id))
+        leave(builder, g_strdup(dir), "a submodule, whose move to another commit is not staged");
+}
+
 /* Has the tree get what the draft has at `path`. */
 static bool update(Builder *builder, const char *path, GError **error)
 {
@@ -189,6 +214,8 @@ static bool update(Builder *builder, const char *path, GError **error)
     if (skipped || (staged && staged->mode == BN_GITLINK_MODE && S_ISDIR(mode))) {
         if (staged)
             set_entry(builder, path, staged->mode, staged->id);
+        if (!skipped)
+            check_submodule(builder, path, staged->id);
         return true;
     }
 
