@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 
+#include "fs/base/text.h"
 #include "fs/root/resolve.h"
 
 #define BUFFER_SIZE ((size_t)256 * 1024)
@@ -67,12 +68,6 @@ static bool xattr_travels(const char *name)
     return g_str_has_prefix(name, "user.") || g_str_has_prefix(name, "system.posix_acl_");
 }
 
-static int compare_names(const void *a, const void *b, void *unused)
-{
-    (void)unused;
-    return strcmp(a, b);
-}
-
 /* user.* goes by the file's read permission, which its owner may have taken away. */
 static ssize_t get_xattr_as_owner(BnHandle handle, const char *name, void *value)
 {
@@ -109,7 +104,7 @@ static int read_xattrs_into(BnHandle handle, GTree *xattrs)
 int bn_handle_read_xattrs(BnHandle handle, GTree **out)
 {
     g_autoptr(GTree) xattrs =
-        g_tree_new_full(compare_names, NULL, g_free, (GDestroyNotify)g_bytes_unref);
+        g_tree_new_full(bn_text_compare, NULL, g_free, (GDestroyNotify)g_bytes_unref);
     ssize_t length = bn_handle_list_xattrs(handle, NULL, 0);
     int result = length > 0 ? read_xattrs_into(handle, xattrs) : (int)length;
 
