@@ -16,8 +16,6 @@
     F(git_libgit2_shutdown)                                                                        \
     F(git_merge_file)                                                                              \
     F(git_merge_file_result_free)                                                                  \
-    F(git_odb_hash)                                                                                \
-    F(git_oid_tostr_s)                                                                             \
     F(git_patch_free)                                                                              \
     F(git_patch_from_buffers)                                                                      \
     F(git_patch_line_stats)                                                                        \

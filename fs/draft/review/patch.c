@@ -107,16 +107,20 @@ static const void *bytes_of(const BnPatchSide *side, size_t *size)
     return *size ? g_bytes_get_data(side->content, NULL) : side->mode ? "" : NULL;
 }
 
-/* `git apply` wants a binary file's hashes in full. */
+/* `git apply` wants a binary file's hashes in full. libgit2's ids change their form in 2.0. */
 static char *hash_of(const BnPatchSide *side, bool in_full)
 {
+    size_t digits = in_full ? 40 : 7;
     size_t size = 0;
     const void *bytes = bytes_of(side, &size);
-    git_oid id = {0};
 
-    if (bytes)
-        bn_libgit2()->git_odb_hash(&id, bytes, size, GIT_OBJECT_BLOB);
-    return g_strndup(bn_libgit2()->git_oid_tostr_s(&id), in_full ? 40 : 7);
+    if (!bytes)
+        return g_strnfill(digits, '0');
+    g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA1);
+    g_autofree char *start = g_strdup_printf("blob %zu", size);
+    g_checksum_update(sum, (const guchar *)start, (gssize)strlen(start) + 1);
+    g_checksum_update(sum, bytes, (gssize)size);
+    return g_strndup(g_checksum_get_string(sum), digits);
 }
 
 static void write_hashes(const BnPatchSide *old, const BnPatchSide *new, bool in_full,
