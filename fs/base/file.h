@@ -11,21 +11,36 @@
 typedef struct BnRoot BnRoot;
 typedef struct BnStore BnStore;
 
-/* Which inode. Numbers are reused, so the time of birth (0 where none is kept) is part of it. */
+/* Which inode. Numbers are reused, so the time of birth is part of it. */
 typedef struct {
     uint64_t dev;
     uint64_t ino;
-    uint64_t birth; /* nanoseconds since the epoch */
+    uint64_t birth; /* nanoseconds since the epoch; else a stand-in; else 0 */
 } BnId;
+
+/* A stand-in tells files apart as a time would, but says nothing of their age. */
+#define BN_FIRST_STAND_IN (UINT64_C(1) << 32)
+
+static inline bool bn_birth_is_time(uint64_t birth)
+{
+    return birth != 0 && birth >> 32 != 1;
+}
+
+/* One that is not known matches any: a stored id may be older than its stand-in. */
+static inline bool bn_births_match(uint64_t a, uint64_t b)
+{
+    return a == b || a == 0 || b == 0;
+}
 
 static inline bool bn_id_equal(const BnId *a, const BnId *b)
 {
-    return a->ino == b->ino && a->dev == b->dev && a->birth == b->birth;
+    return a->ino == b->ino && a->dev == b->dev && bn_births_match(a->birth, b->birth);
 }
 
 typedef struct {
     struct stat st;
     BnId id;
+    uint64_t copy_birth; /* on kernel overlayfs: the time of birth, which a copy-up changes */
     bool pinned; /* of a snapshot: it never changes, and is not the status of the file's handle */
 } BnStat;
 

@@ -8,6 +8,13 @@
 #include <sys/uio.h>
 #include <sys/xattr.h>
 
+#include "fs/base/times.h"
+
+/* AT_HANDLE_FID, which overlayfs takes since Linux 6.6: a handle to compare, not to open. */
+#define HANDLE_FID 0x200
+/* An overlayfs that was mounted without privileges gives another type, with no generation in it. */
+#define OVERLAY_HANDLE_TYPE 0xf8
+
 /*
  * Several calls refuse an O_PATH descriptor with EBADF. Its entry in /proc names the very inode,
  * and the kernel goes no further from there, even if that inode is a link.
@@ -27,6 +34,50 @@ static ProcPath proc_path(BnHandle handle)
 static struct timespec timespec_of(struct statx_timestamp time)
 {
     return (struct timespec){.tv_sec = time.tv_sec, .tv_nsec = time.tv_nsec};
+}
+
+/* A file handle holds the inode's generation, which is new each time that its number is reused. */
+static uint64_t stand_in_for_birth(int dir_fd, const char *name, bool overlay)
+{
+    const int flags = AT_EMPTY_PATH | (overlay ? HANDLE_FID : 0);
+    _Alignas(struct file_handle) char room[sizeof(struct file_handle) + MAX_HANDLE_SZ];
+    struct file_handle *handle = (struct file_handle *)room;
+    uint32_t hash = 0;
+
+    handle->handle_bytes = MAX_HANDLE_SZ;
+    if (name_to_handle_at(dir_fd, name, handle, &(int){0}, flags) < 0 ||
+        (overlay && handle->handle_type != OVERLAY_HANDLE_TYPE))
+        return 0;
+    for (unsigned i = 0; i < handle->handle_bytes; i++)
+        hash = (hash ^ handle->f_handle[i]) * 16777619U;
+    return BN_FIRST_STAND_IN + hash;
+}
+
+/*
+ * Kernel overlayfs, which is what most containers stand on, gives a file a new time of birth when
+ * it copies it up; its devices have major number 0. Handles are taken only where they last: those
+ * of FUSE and NFS can change while the file stays.
+ */
+static void add_birth(int dir_fd, const char *name, const struct statx *x, BnStat *out)
+{
+    uint64_t told = x->stx_mask & STATX_BTIME ? bn_time_to_ns(timespec_of(x->stx_btime)) : 0;
+    struct statfs fs = {0};
+
+    out->copy_birth = 0;
+    if (!told || x->stx_dev_major == 0) {
+        /* `dir_fd` says nothing of a filesystem that is mounted at the name. */
+        if (*name && x->stx_attributes & STATX_ATTR_MOUNT_ROOT)
+            return;
+        fstatfs(dir_fd, &fs);
+    }
+    if (fs.f_type == OVERLAYFS_SUPER_MAGIC) {
+        out->id.birth = stand_in_for_birth(dir_fd, name, true);
+        out->copy_birth = told;
+    } else if (!told && (fs.f_type == EXT4_SUPER_MAGIC || fs.f_type == XFS_SUPER_MAGIC)) {
+        out->id.birth = stand_in_for_birth(dir_fd, name, false);
+    } else {
+        out->id.birth = told;
+    }
 }
 
 int bn_stat_at(int dir_fd, const char *name, BnStat *out)
@@ -53,15 +104,7 @@ int bn_stat_at(int dir_fd, const char *name, BnStat *out)
         .st_ctim = timespec_of(x.stx_ctime),
     };
     out->id = (BnId){.dev = out->st.st_dev, .ino = x.stx_ino};
-    /*
-     * Kernel overlayfs, which is what most containers stand on, gives a file a new time of birth
-     * when it copies it up. Its devices have major number 0, so only those need the question.
-     */
-    struct statfs fs;
-    bool reborn =
-        x.stx_dev_major == 0 && fstatfs(dir_fd, &fs) == 0 && fs.f_type == OVERLAYFS_SUPER_MAGIC;
-    if ((x.stx_mask & STATX_BTIME) && !reborn)
-        out->id.birth = (uint64_t)x.stx_btime.tv_sec * 1000000000U + x.stx_btime.tv_nsec;
+    add_birth(dir_fd, name, &x, out);
     return 0;
 }
 

@@ -1,6 +1,7 @@
 #include "fs/repo/protect/claims.h"
 
 #include "fs/base/path.h"
+#include "fs/base/times.h"
 
 enum {
     /* A claim comes before the operation, which may fail. What is born much later is not ours. */
@@ -12,6 +13,7 @@ typedef struct {
     gint64 time; /* wall clock */
     bool bound;
     BnId id; /* of the first file that was seen at the path */
+    uint64_t copy_birth;
 } Claim;
 
 struct BnClaims {
@@ -46,11 +48,18 @@ BnMaker bn_claims_maker(BnClaims *claims, const char *path)
     Claim *claim = g_hash_table_lookup(claims->by_path, path);
     if (result < 0 || !claim)
         return BN_MAKER_HOST;
-    if (!claim->bound && (gint64)(stat.id.birth / 1000) <= claim->time + CLAIM_MICROSECONDS) {
+    /* Nothing was born after its last change. */
+    uint64_t born =
+        bn_birth_is_time(stat.id.birth) ? stat.id.birth : bn_time_to_ns(stat.st.st_ctim);
+    if (!claim->bound && (gint64)(born / 1000) <= claim->time + CLAIM_MICROSECONDS) {
         claim->id = stat.id;
+        claim->copy_birth = stat.copy_birth;
         claim->bound = true;
     }
-    return claim->bound && bn_id_equal(&claim->id, &stat.id) ? BN_MAKER_VIEW : BN_MAKER_HOST;
+    /* What the view has made is never copied up. */
+    bool same = claim->bound && bn_id_equal(&claim->id, &stat.id) &&
+                (stat.id.birth || claim->copy_birth == stat.copy_birth);
+    return same ? BN_MAKER_VIEW : BN_MAKER_HOST;
 }
 
 static gboolean is_spent(void *path, void *value, void *claims)

@@ -178,7 +178,7 @@ static BnSlot *successor(const BnOverlay *overlay, const OverlayFile *own)
     BnId id = bn_overlay_flip_id(overlay, own->id);
     BnSlot *slot = g_hash_table_lookup(overlay->layout->origins, &id);
 
-    return slot && slot->origin.birth == id.birth ? slot : NULL;
+    return slot && bn_births_match(slot->origin.birth, id.birth) ? slot : NULL;
 }
 
 static bool is_covered(const BnOverlay *overlay, const OverlayFile *own)

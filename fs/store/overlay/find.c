@@ -31,7 +31,8 @@ static void set_id(BnStat *stat, BnId id)
 /*
  * Returns the slot that stands for this file of the baseline, if it is a further hard link of one
  * that the overlay has touched. Any other file whose number a slot has taken gets a new one: the
- * host has renamed the original, or has given its number to another.
+ * host has renamed the original, or has given its number to another. With no birth to go by, a file
+ * that has one name is taken for another.
  */
 static BnSlot *identify(const BnOverlay *overlay, BnStat *stat)
 {
@@ -41,7 +42,8 @@ static BnSlot *identify(const BnOverlay *overlay, BnStat *stat)
     if ((id.ino & RANGE_MASK) == OWN_INOS)
         id.ino = bn_scramble_ino(&id);
     while ((slot = g_hash_table_lookup(overlay->layout->origins, &id))) {
-        if (slot->links > 0 && slot->origin.birth == id.birth &&
+        if (slot->links > 0 && bn_births_match(slot->origin.birth, id.birth) &&
+            ((slot->origin.birth && id.birth) || stat->st.st_nlink > 1) &&
             !((slot->mode ^ stat->st.st_mode) & S_IFMT))
             break;
         id.ino = bn_scramble_ino(&id);

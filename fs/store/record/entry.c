@@ -37,7 +37,7 @@ BnState bn_state_of(const BnStat *stat)
 
 bool bn_state_same_file(const BnState *one, const BnState *other)
 {
-    return one->ino == other->ino && one->birth == other->birth &&
+    return one->ino == other->ino && bn_births_match(one->birth, other->birth) &&
            (one->mode & S_IFMT) == (other->mode & S_IFMT);
 }
 
