@@ -95,6 +95,7 @@ fs_sources = files(
   'host/git.c',
   'host/host.c',
   'host/libgit2.c',
+  'host/limits.c',
   'host/meter.c',
   'host/parking.c',
   'host/process.c',

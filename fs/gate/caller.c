@@ -9,6 +9,7 @@
 
 #include "fs/base/path.h"
 #include "fs/host/host.h"
+#include "fs/host/limits.h"
 
 enum {
     /* The caller has sent its request and is about to sleep, but may have to wait for a core. */
@@ -304,16 +305,26 @@ static bool parent_is_readable(void)
     return child > 0 && TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) == child && status == 0;
 }
 
+bool bn_caller_readable_in_sandbox(void)
+{
+    return bn_caller_proc_is_ours() && bn_sysctl("kernel/yama/ptrace_scope") < 3;
+}
+
 bool bn_caller_readable(const char **remedy)
 {
-    if (!bn_caller_proc_is_ours()) {
+    if (!bn_caller_proc_is_ours())
         *remedy = "/proc is missing, or belongs to another pid namespace; mount this one's there";
-        return false;
-    }
-    if (parent_is_readable())
+    else if (!bn_caller_readable_in_sandbox())
+        *remedy =
+            "Yama's scope 3 lets nobody read /proc/PID/syscall of other processes, under "
+            "`beneath run` either; lower kernel.yama.ptrace_scope in /etc/sysctl.d, and reboot";
+    else if (parent_is_readable())
         return true;
-    *remedy = "this user may not read /proc/PID/syscall of other processes; `beneath run` and "
-              "rootless containers do not need to, and under Yama `sysctl "
-              "kernel.yama.ptrace_scope=0` allows it";
+    else if (bn_limits_task_shortage())
+        *remedy = "no process could be started to try it";
+    else
+        *remedy = "this user may not read /proc/PID/syscall of other processes; `beneath run` and "
+                  "rootless containers do not need to, and under Yama `sysctl "
+                  "kernel.yama.ptrace_scope=0` allows it";
     return false;
 }

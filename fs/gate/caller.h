@@ -58,6 +58,8 @@ BnBorrowed bn_caller_borrow(BnCallerReader *reader, pid_t tid, dev_t device);
  * If not, *remedy says why and what to do.
  */
 bool bn_caller_readable(const char **remedy);
+/* The same for a sandbox's processes, over which the owner of its user namespace has more right. */
+bool bn_caller_readable_in_sandbox(void);
 
 /* Whether /proc numbers processes as this process, and so a mount that it makes, does. */
 bool bn_caller_proc_is_ours(void);

@@ -50,6 +50,11 @@ int bn_host_stat(const char *path, bool follow, struct stat *out)
     return bn_check(fstatat(AT_FDCWD, path, out, follow ? 0 : AT_SYMLINK_NOFOLLOW));
 }
 
+bool bn_host_exists(const char *path)
+{
+    return access(path, F_OK) == 0;
+}
+
 int bn_host_readlink(const char *path, char **target)
 {
     char text[PATH_MAX];
@@ -100,6 +105,16 @@ int bn_host_open_process(pid_t tid)
                 : fd;
 }
 
+gint64 bn_sysctl(const char *name)
+{
+    g_autofree char *path = bn_path_join("/proc/sys", name);
+    g_autoptr(GBytes) text = NULL;
+
+    if (bn_host_read(path, 64, &text) < 0 || g_bytes_get_size(text) == 0)
+        return -1;
+    return g_ascii_strtoll(g_bytes_get_data(text, NULL), NULL, 10);
+}
+
 dev_t bn_host_device_of(int fd)
 {
     struct statx found;
@@ -147,7 +162,7 @@ static bool is_ours_alone(const char *dir)
     struct stat st;
 
     return dir && g_path_is_absolute(dir) && stat(dir, &st) == 0 && st.st_uid == geteuid() &&
-           !(st.st_mode & S_IWOTH);
+           !(st.st_mode & (S_IWGRP | S_IWOTH));
 }
 
 /* Never in a directory where another user could make the name first. */

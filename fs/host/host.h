@@ -15,12 +15,16 @@ char *bn_host_resolve_loosely(const char *path);
 /* Absolute and without "." or "..", going by the text alone: no filesystem is touched. */
 char *bn_host_spell_out(const char *path);
 int bn_host_stat(const char *path, bool follow, struct stat *out);
+bool bn_host_exists(const char *path);
 int bn_host_readlink(const char *path, char **target);
 int bn_host_read(const char *path, size_t limit, GBytes **out);
 /* Replaces a file at one stroke. */
 int bn_host_write(const char *path, const char *text);
 /* open(2) with O_CLOEXEC and O_NOCTTY. Returns the descriptor. */
 int bn_host_open(const char *path, int flags, mode_t mode);
+
+/* The number in a file of /proc/sys, or -1. */
+gint64 bn_sysctl(const char *name);
 
 /* A pidfd of the process that a thread belongs to. */
 int bn_host_open_process(pid_t tid);

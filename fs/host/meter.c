@@ -50,14 +50,15 @@ BnMeter *bn_meter_start(const char *what)
 
     BnMeter *meter = g_new(BnMeter, 1);
     *meter = (BnMeter){what, bytes_written(), g_async_queue_new(), NULL};
-    meter->thread = g_thread_new("meter", show, meter);
+    meter->thread = g_thread_try_new("meter", show, meter, NULL);
     return meter;
 }
 
 void bn_meter_free(BnMeter *meter)
 {
     g_async_queue_push(meter->ended, meter);
-    g_thread_join(meter->thread);
+    if (meter->thread)
+        g_thread_join(meter->thread);
     g_async_queue_unref(meter->ended);
     g_free(meter);
 }

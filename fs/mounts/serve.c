@@ -9,6 +9,7 @@
 #include "fs/base/error.h"
 #include "fs/base/fd.h"
 #include "fs/host/host.h"
+#include "fs/host/limits.h"
 #include "fs/mounts/mounts.h"
 
 enum {
@@ -82,6 +83,9 @@ void bn_serve_end_run(BnRecorder *recorder)
         bn_say("a rewind will not be whole: %s", losses);
 }
 
+#define ALLOW_OTHER_NEEDS                                                                          \
+    "--allow-other needs the line user_allow_other in /etc/fuse.conf, or root."
+
 BnView *bn_serve_mount(const BnViewSetup *setup, GError **error)
 {
     g_autoptr(BnView) view = bn_view_new(setup, error);
@@ -90,11 +94,17 @@ BnView *bn_serve_mount(const BnViewSetup *setup, GError **error)
         return g_steal_pointer(&view);
     if (!bn_mounts_possible(error))
         return NULL;
-    if (setup->settings->allow_other && geteuid() != 0)
+    if (bn_limits_task_shortage())
+        bn_fail(error, "cannot mount at %s", setup->mount_point);
+    else if (geteuid() != 0 && bn_host_exists("/etc/apparmor.d/fusermount3"))
         bn_fail(error,
-                "cannot mount at %s. --allow-other needs the line user_allow_other in "
-                "/etc/fuse.conf, or root.",
-                setup->mount_point);
+                "cannot mount at %s. You must be able to write that directory, and AppArmor's "
+                "profile for fusermount3 must allow it: it allows those beneath your home, /mnt, "
+                "/media and /tmp. Name a mount point or set XDG_RUNTIME_DIR there, or add rules "
+                "to /etc/apparmor.d/local/fusermount3.%s",
+                setup->mount_point, setup->settings->allow_other ? " " ALLOW_OTHER_NEEDS : "");
+    else if (setup->settings->allow_other && geteuid() != 0)
+        bn_fail(error, "cannot mount at %s. " ALLOW_OTHER_NEEDS, setup->mount_point);
     else
         bn_fail(error,
                 "cannot mount at %s. You must be able to write that directory; "

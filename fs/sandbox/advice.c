@@ -1,6 +1,7 @@
 #include "fs/sandbox/advice.h"
 
 #include <fnmatch.h>
+#include <pwd.h>
 
 #include "fs/base/error.h"
 #include "fs/base/path.h"
@@ -54,6 +55,30 @@ static void warn_of_displacing(const BnAdviser *adviser)
     }
 }
 
+/* A sandbox has no capabilities, so access(2) cannot answer for root. An ACL may let anybody in. */
+static void warn_of_other_owner(const BnWorkspace *workspace)
+{
+    BnHandle top = bn_root_handle(workspace->root);
+    BnStat stat;
+
+    if (bn_handle_stat(top, &stat) < 0 || stat.st.st_uid == geteuid())
+        return;
+    bool in_group = stat.st.st_gid == getegid() || group_member(stat.st.st_gid);
+    if (stat.st.st_mode & (in_group ? S_IWGRP : S_IWOTH) ||
+        (stat.st.st_mode & S_IWGRP &&
+         bn_handle_get_xattr(top, "system.posix_acl_access", NULL, 0) > 0))
+        return;
+
+    const struct passwd *user = getpwuid(stat.st.st_uid);
+    g_autofree char *owner =
+        user ? g_strdup(user->pw_name) : g_strdup_printf("#%u", stat.st.st_uid);
+    g_autofree char *word = bn_text_shell_word(owner);
+    bn_say("%s belongs to %s%s, so the command cannot write there, even in a draft; run beneath as "
+           "that user: sudo -u %s beneath run ...",
+           workspace->path, owner,
+           geteuid() == 0 ? ", and root has no privileges in a sandbox" : "", word);
+}
+
 void bn_advise_at_start(const BnAdviser *adviser, const char *program)
 {
     const BnSettings *settings = adviser->settings;
@@ -63,6 +88,8 @@ void bn_advise_at_start(const BnAdviser *adviser, const char *program)
     warn_of_displacing(adviser);
     if (settings->quiet)
         return;
+    if (!settings->read_only)
+        warn_of_other_owner(adviser->workspace);
     g_autoptr(BnRepoNeeds) needs = bn_repo_needs_find(adviser->workspace->root);
     g_autofree char *top = top_above(adviser->workspace);
     if (needs->kind && !settings->repo)

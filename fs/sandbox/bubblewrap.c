@@ -379,7 +379,8 @@ bool bn_bubblewrap_build(BnBubblewrap *bubblewrap, int *master, GError **error)
     }
     bn_close(&bubblewrap->control);
     bn_read_all(bubblewrap->complaints, MAX_COMPLAINT, &complaint);
-    return bn_fail_bubblewrap(error, complaint ? g_bytes_get_data(complaint, NULL) : NULL);
+    g_autofree char *program = bn_bubblewrap_find(bubblewrap->setup.map, NULL);
+    return bn_fail_bubblewrap(error, program, complaint ? g_bytes_get_data(complaint, NULL) : NULL);
 }
 
 pid_t bn_bubblewrap_first(const BnBubblewrap *bubblewrap)

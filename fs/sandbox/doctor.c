@@ -11,6 +11,7 @@
 #include "fs/base/path.h"
 #include "fs/gate/caller.h"
 #include "fs/host/host.h"
+#include "fs/host/limits.h"
 #include "fs/host/spawn.h"
 #include "fs/mounts/mounts.h"
 #include "fs/policy/load.h"
@@ -67,7 +68,7 @@ static char *run_bubblewrap(const char **argv, GError **error)
     pid_t pid = bn_spawn((char *const *)argv, (int[]){-1, ends[1], ends[1]}, 3);
     if (collect(pid, ends, &output))
         return g_steal_pointer(&output);
-    bn_fail_bubblewrap(error, output);
+    bn_fail_bubblewrap(error, program, output);
     return NULL;
 }
 
@@ -239,10 +240,12 @@ static GPtrArray *try_all(const Bench *bench)
     for (size_t i = 0; i < G_N_ELEMENTS(trials); i++) {
         g_autoptr(GError) error = NULL;
         char *finding = trials[i].attempt(bench, &error);
+        const char *shortage =
+            !finding && trials[i].without == BN_HEALTH_BROKEN ? bn_limits_task_shortage() : NULL;
         BnProbe *probe = g_new(BnProbe, 1);
 
         *probe = (BnProbe){trials[i].name, finding ? BN_HEALTH_OK : trials[i].without,
-                           finding ? finding : g_strdup(error->message)};
+                           finding ? finding : g_strdup(shortage ? shortage : error->message)};
         g_ptr_array_add(probes, probe);
     }
     return probes;

@@ -4,8 +4,5 @@
 #include <glib.h>
 #include <stdbool.h>
 
-/* Sets *error from what bubblewrap wrote to stderr, which may be NULL, and returns false. */
-bool bn_fail_bubblewrap(GError **error, const char *complaint);
-
-/* The number in a file of /proc/sys, or -1. */
-gint64 bn_sysctl(const char *name);
+/* Sets *error from what `program` wrote to stderr, which may be NULL, and returns false. */
+bool bn_fail_bubblewrap(GError **error, const char *program, const char *complaint);

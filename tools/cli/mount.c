@@ -2,6 +2,7 @@
 
 #include "fs/draft/seed/prepare.h"
 #include "fs/gate/caller.h"
+#include "fs/host/limits.h"
 #include "fs/mounts/launch.h"
 #include "fs/mounts/mounts.h"
 #include "fs/mounts/sockets.h"
@@ -23,8 +24,8 @@ static void say_what_is_not_covered(const BnSettings *settings, const char *moun
                mount_point);
     if (!bn_caller_readable(&remedy))
         bn_say("callers' intent cannot be read: %s. Until then even reading an outward link is "
-               "refused, which stops git and jj where one is tracked.",
-               remedy);
+               "refused, which stops git and jj where one is tracked%s.",
+               remedy, settings->follow->len > 0 ? ", and --follow has no effect" : "");
 }
 
 static int mount_workspace(const BnCall *call)
@@ -46,7 +47,12 @@ static int mount_workspace(const BnCall *call)
 
     say_what_is_not_covered(call->settings, mount_point);
     BnLaunch launch = {workspace, call->settings, mount_point, print_view};
-    return bn_launch(&launch, backing, &error) ? 0 : bn_cli_report(error);
+    BnLimitHits before = bn_limits_hits();
+    if (bn_launch(&launch, backing, &error))
+        return 0;
+    int status = bn_cli_report(error);
+    bn_limits_explain_failure(before);
+    return status;
 }
 
 const BnVerb bn_verb_mount = {

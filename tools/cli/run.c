@@ -4,6 +4,7 @@
 #include "fs/base/text.h"
 #include "fs/draft/changes.h"
 #include "fs/draft/draft.h"
+#include "fs/host/limits.h"
 #include "fs/sandbox/sandbox.h"
 #include "tools/cli/cli.h"
 #include "tools/cli/current.h"
@@ -21,11 +22,12 @@ static void explain_exec_error(const char *program, int cause)
                cause == ENOENT ? "command not found" : g_strerror(cause));
 }
 
-static int report_failure(const BnRunResult *outcome, const GError *error)
+static int report_failure(const BnRunResult *outcome, const GError *error, BnLimitHits before)
 {
     if (outcome->seed_refused || error->code == BN_ERROR_USAGE)
         return bn_cli_report(error);
     bn_say("%s%s", outcome->started ? "" : "no sandbox, so nothing was run: ", error->message);
+    bn_limits_explain_failure(before);
     return BN_EXIT_NO_SANDBOX;
 }
 
@@ -101,11 +103,14 @@ static int run(const BnCall *call)
                               "`beneath run --help`");
         return bn_cli_report(error);
     }
+    BnLimitHits before = bn_limits_hits();
     bool ran = bn_sandbox_run(call->workspace, call->settings, command, &outcome, &error);
     if (outcome.closing)
         (void)fputs(outcome.closing, stderr);
     if (!ran)
-        return report_failure(&outcome, error);
+        return report_failure(&outcome, error, before);
+    if (outcome.status != 0 && !call->settings->quiet)
+        bn_limits_say_hits(before);
     if (outcome.exec_error)
         explain_exec_error(command[0], outcome.exec_error);
     if (outcome.closing && call->settings->top && !call->settings->quiet)

@@ -5,6 +5,7 @@
 #include "fs/base/path.h"
 #include "fs/base/text.h"
 #include "fs/draft/seed/prepare.h"
+#include "fs/gate/caller.h"
 #include "fs/gate/setup.h"
 #include "fs/host/host.h"
 #include "fs/repo/protect/names.h"
@@ -66,6 +67,20 @@ static Words repository_words(const BnVerdict *verdict)
     };
 }
 
+static char *outward_link_remedy(void)
+{
+    const char *lack = NULL;
+
+    if (bn_caller_readable(&lack))
+        return g_strdup("`run --expose DIR` lets it be read, `mount --follow DIR` lets it be run; "
+                        "nothing lets it be written");
+    return g_strconcat(bn_caller_readable_in_sandbox()
+                           ? "`run --expose DIR` lets it be read; nothing lets it be written. A "
+                             "mount cannot follow it here: "
+                           : "nothing lets it be followed here: ",
+                       lack, NULL);
+}
+
 static Words words_for(const BnExplanation *outcome)
 {
     const BnVerdict *verdict = &outcome->verdict;
@@ -78,12 +93,9 @@ static Words words_for(const BnExplanation *outcome)
         return g_strcmp0(verdict->origin, BN_SETTING_REPOSITORIES) == 0 ? repository_words(verdict)
                                                                         : rule_words(verdict);
     case BN_REASON_OUTWARD_LINK:
-        return (Words){
-            g_strdup_printf("%s is a link that leads out of the workspace (to %s)", verdict->path,
-                            verdict->target),
-            g_strdup("`run --expose DIR` lets it be read, `mount --follow DIR` lets it be run; "
-                     "nothing lets it be written"),
-            "follow"};
+        return (Words){g_strdup_printf("%s is a link that leads out of the workspace (to %s)",
+                                       verdict->path, verdict->target),
+                       outward_link_remedy(), "follow"};
     case BN_REASON_HARD_LINK:
         return (Words){g_strdup_printf("%s also has a name outside the workspace", verdict->path),
                        g_strdup("replace it with a copy, or work in a draft"), "draft"};
