@@ -13,7 +13,7 @@ bool bn_tether_is_possible(void)
     bn_autofd int self = bn_host_open_process(getpid());
     bn_autofd int copy = (int)syscall(SYS_pidfd_getfd, self, self, 0);
 
-    return copy >= 0 && bn_caller_proc_is_ours();
+    return copy >= 0 && bn_caller_readable_in_sandbox();
 }
 
 void bn_borrowed_clear(BnBorrowed *borrowed)
