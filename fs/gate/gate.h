@@ -42,6 +42,8 @@ int bn_gate_list(BnGate *gate, const char *dir, GPtrArray **entries);
 int bn_gate_stat_children(BnGate *gate, const char *dir, BnChild *children, size_t count);
 int bn_gate_statfs(BnGate *gate, struct statvfs *out);
 int bn_gate_watch(BnGate *gate, const char *dir, int inotify_fd, uint32_t mask);
+/* A hint, hidden names included, of where git will look: see bn_git_tracked_dirs(). */
+GHashTable *bn_gate_tracked_dirs(BnGate *gate);
 
 /* For following a file that is known already, even to a hidden name, whose rules then hold for it.
  */

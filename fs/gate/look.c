@@ -49,6 +49,11 @@ int bn_gate_watch(BnGate *gate, const char *dir, int inotify_fd, uint32_t mask)
     return gate->store->ops->watch(gate->store, dir, inotify_fd, mask);
 }
 
+GHashTable *bn_gate_tracked_dirs(BnGate *gate)
+{
+    return bn_git_tracked_dirs(gate->store);
+}
+
 int bn_gate_stat(BnGate *gate, const char *path, BnStat *out)
 {
     return gate->store->ops->stat(gate->store, path, out);

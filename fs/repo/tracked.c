@@ -27,6 +27,24 @@ bool bn_git_each_tracked(BnStore *store, const char *git_dir, BnVisitPath visit,
     return !shared;
 }
 
+static void add_dirs(const char *path, void *dirs)
+{
+    char *dir = bn_path_parent(path);
+
+    while (*dir && g_hash_table_add(dirs, dir))
+        dir = bn_path_parent(dir);
+    if (!*dir)
+        g_free(dir);
+}
+
+GHashTable *bn_git_tracked_dirs(BnStore *store)
+{
+    GHashTable *dirs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+    bn_git_each_tracked(store, ".git", add_dirs, dirs);
+    return dirs;
+}
+
 GHashTable *bn_git_read_index(BnStore *store, const char *path)
 {
     g_autoptr(GBytes) index = NULL;

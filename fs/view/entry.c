@@ -80,7 +80,7 @@ BnNode *bn_tell_found(BnView *view, const BnDentry *dentry, const char *name, co
     bool current = !is_dir || bn_node_is_watched(node) || watch_found(view, node, path, &out->attr);
     out->attr.st_ino = bn_tell_inode(view, node, out->attr.st_ino);
     if (is_dir)
-        bn_ahead_meet(node, &stat->st);
+        bn_ahead_meet(view->ahead, node, &stat->st);
     if (!current)
         return node;
     out->entry_timeout = name_timeout(dentry);

@@ -78,7 +78,7 @@ static int look_in_store(BnRequest *request, fuse_ino_t parent, const char *name
     if (!bn_request_hold(request, node))
         return -ELOOP;
     if (!request->replays)
-        bn_ahead_count(request->view->ahead, dentry.dir, dir);
+        bn_ahead_count(request->view->ahead, dentry.dir);
     return hold_for_opens(request, dentry.dir, node);
 }
 

@@ -43,6 +43,7 @@ static int add_name(BnRequest *request, const BnDentry *dentry, BnOp *op,
     }
     if (result == 0) {
         (*node)->settled = true;
+        bn_ahead_forgo(*node);
         bn_events_alter(request->view->events, *node, true);
     }
     dentry->dir->making = 0;

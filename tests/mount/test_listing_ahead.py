@@ -78,6 +78,25 @@ def test_a_large_directory_is_not_read_for_a_few_of_its_names(scene, workspace, 
     assert counted.at_the_end()["nodes"] < len(large) / 2
 
 
+@pytest.mark.parametrize("tracked", [3, 30])
+def test_each_lookup_pays_for_one_directory_that_git_tracks(scene, workspace, mount_view, tracked):
+    def files(prefix, count):
+        return {f"{prefix}{number}/{name}": "" for number in range(count) for name in range(20)}
+
+    large = {f"large/{number:0200}": "" for number in range(400)}
+    populate(workspace, large | files("tracked", tracked) | files("ignored", 10))
+    scene.sh("git init -q && git add tracked*", cwd=workspace)
+    counted = Counted(scene, mount_view)
+    os.listdir(counted.view)
+    before = counted.now()["nodes"]
+
+    # The 128th lookup is the first that pays, and a larger index takes a few more.
+    counted.look_up(list(large)[:137])
+    before += 137
+    wait_until(lambda: counted.now()["nodes"] >= before + 20 * min(tracked, 5), "the listings")
+    assert counted.at_the_end()["nodes"] <= before + 20 * min(tracked, 12)
+
+
 def test_what_was_listed_ahead_keeps_to_the_rules_and_follows_the_host(scene, workspace,
                                                                        mount_view):
     populate(workspace, MANY | SMALL)

@@ -4,6 +4,9 @@
  * The kernel takes names only in answer to its own requests, and one listing tells it of a whole
  * directory. So threads of the daemon read such directories through the mount, as any caller might.
  * Requests are served in order of arrival, so it takes about as many threads as the caller has.
+ *
+ * A lookup has its own directory listed. By then the caller is in it, so each lookup also pays for
+ * one guess: a directory that git tracks, and that nobody has entered yet.
  */
 #pragma once
 
@@ -16,17 +19,17 @@ typedef struct BnAhead BnAhead;
  * Starts a thread, so call it outside the wall. `gate` is grafted at `view_at`, and only its
  * directories are listed. All is borrowed. NULL, with errno, on failure.
  */
-BnAhead *bn_ahead_new(const BnOwnMount *mount, BnGate *gate, const char *view_at);
+BnAhead *bn_ahead_new(const BnOwnMount *mount, BnNodes *nodes, BnGate *gate, const char *view_at);
 /* Waits for the threads, so call it while requests are still served. */
 void bn_ahead_stop(BnAhead *ahead);
 void bn_ahead_free(BnAhead *ahead);
 
 /* The kernel is being told of a directory, whose status is `st`. */
-void bn_ahead_meet(BnNode *dir, const struct stat *st);
-/* A LOOKUP has found a name in `dir`, which is at `path` in its store. */
-void bn_ahead_count(BnAhead *ahead, BnNode *dir, const char *path);
+void bn_ahead_meet(BnAhead *ahead, BnNode *dir, const struct stat *st);
+/* A LOOKUP has found a name in `dir`. */
+void bn_ahead_count(BnAhead *ahead, BnNode *dir);
 
-/* Somebody is listing it already. */
+/* Somebody is listing it already, or has just made it. */
 static inline void bn_ahead_forgo(BnNode *dir)
 {
     dir->until_listed = -1;

@@ -212,7 +212,8 @@ int bn_view_start(BnView *view)
         view->replay = bn_replay_new(&(BnReplaySetup){view->teller, view->workspace_gate,
                                                       view->setup.view_at, &view->mount});
     if (view->replay)
-        view->ahead = bn_ahead_new(&view->mount, view->workspace_gate, view->setup.view_at);
+        view->ahead =
+            bn_ahead_new(&view->mount, view->nodes, view->workspace_gate, view->setup.view_at);
     if (view->ahead)
         view->watcher =
             bn_watcher_new((BnCaches){view->session, &view->names, view->nodes, view->files,
@@ -226,7 +227,7 @@ int bn_view_start(BnView *view)
     BnNode *root = bn_nodes_get(view->nodes, place_at(view->places, view->setup.view_at)->number);
     bn_watches_add(view->watches, root, "");
     if (bn_gate_stat(root->gate, "", &stat) == 0)
-        bn_ahead_meet(root, &stat.st);
+        bn_ahead_meet(view->ahead, root, &stat.st);
     bn_nodes_release(view->nodes, root);
     result = -pthread_create(&starter, NULL, start_behind_wall, view);
     if (result < 0)
