@@ -236,11 +236,13 @@ protects nothing, so these are refused:
 *carry* = _FILE_ _MEMBER_...
 	A list. An object in a JSON file of the home. Its members, less credentials,
 	are copied into that file in the private home. $WORKSPACE stands for the
-	workspace's path.
+	workspace's path. While another run uses that private home nothing is
+	copied, and *run* says so if a member differs.
 
 *copies* = _PATH_
 	A list. Untracked directories of the workspace, and files of the home, of
-	which each sandbox gets a copy in memory. By default _.husky/\__.
+	which each sandbox gets a copy in memory. By default _.husky/\__. What is
+	written there is not kept; a directory's changes are named as the run ends.
 
 *credentials* = _GLOB_
 	A list. Never shown because a variable or a link leads there, and never

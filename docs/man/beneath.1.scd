@@ -216,8 +216,13 @@ allow-list.
 Tries each thing that *beneath* needs of this machine, and gives the remedy for what
 fails.
 
-It exits with 1 if any check is *broken*. The remedies for AppArmor and Yama are
-not tested.
+It exits with 1 if any check is *broken*.
+
+The remedies for AppArmor follow its published profiles, and have not been run.
+Ubuntu's profile for bubblewrap covers only _/usr/bin/bwrap_, and under it root
+cannot use *run*. From 25.04, a profile for *fusermount3* limits mount points to
+your home, _/mnt_, _/media_, _/tmp_ and _/run/user/UID_. If a mount is refused,
+point *XDG_RUNTIME_DIR* into your home.
 
 *fuse*
 	Tries a mount, and a write through it.
@@ -706,9 +711,9 @@ PATH starts where you are. With *-C* they take that directory, and a PATH starts
 there.
 
 If you rename the workspace, a draft follows when you next name it there. That
-needs a filesystem that keeps birth times. Otherwise, and after a move to
-another filesystem, the error names the old path, so that you can move the
-workspace back.
+needs a filesystem that keeps birth times or inode generations. Otherwise, and
+after a move to another filesystem, the error names the old path, so that you
+can move the workspace back.
 
 A draft remembers the *hide* and *deny* patterns that it was mounted with. A
 later *run* or *mount* that lacks one says so, and goes on without it; *apply*
@@ -808,8 +813,11 @@ that *sync* prints; *--as-branch* does.
 ## A branch instead
 
 *--as-branch* needs git, and the workspace must be the top of a checkout. The
-branch has the commits that the draft's *HEAD* reaches. A draft with conflict
-markers, or in the middle of a git merge, is refused. *git rm --cached* counts only once it is committed. *undo* does not delete the branch.
+branch has the commits that the draft's *HEAD* reaches, and one more for what
+*git add -A* would stage there. Your own uncommitted work stays out, at paths
+that the draft has not written, staged or committed. So do hidden and denied
+files. A draft with conflict markers, or in the middle of a git merge, is
+refused. *undo* does not delete the branch.
 
 Your own git does the work. It checks each object as a fetch would, and runs no
 hook. Uncommitted files are stored by the host's attributes and filters, never
@@ -821,14 +829,17 @@ In its commits: *committed*
 
 With work of the host's: *mixed*
 	Files that were untracked, or had unstaged changes, when the draft got them.
+	Also files that the last commit takes as the host has them, as after a
+	*git reset* in the draft, or a switch of branch under a live one.
 
 Held in the draft: *held*
 	Such paths that were not committed. They are left out, unless *--allow*
 	names them.
 
 Not in the branch: *left*
-	Ignored files, changes in submodules, the draft's other refs, and a change
-	of the host's that a live draft's file lacks.
+	Ignored files, seeds, unreadable directories, changes in submodules, the
+	draft's other refs, your uncommitted work, and a change of the host's that a
+	live draft's file lacks.
 
 # HISTORY
 
