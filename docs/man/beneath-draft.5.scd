@@ -16,7 +16,8 @@ The directory holds:
 *draft*
 	*beneath-draft 2 CREATED INO BIRTH workspace*, or *pinned*, or *empty* for a
 	draft with nothing beneath it. *INO* and *BIRTH* identify the workspace's
-	directory.
+	directory. Where no time of birth is kept, a *BIRTH* is 2^32 plus a stand-in
+	such as the inode's generation, or 0, which matches any.
 
 *journal*
 	The names that the draft decides.

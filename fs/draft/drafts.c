@@ -53,7 +53,7 @@ int bn_drafts_lock(BnRoot *root, BnDrafts *out)
 {
     out->root = bn_root_ref(root);
     int result = bn_root_open(root, "", BN_OPEN_READ, &out->lock, NULL);
-    return result < 0 ? result : bn_await_lock(out->lock.fd, BN_PATIENCE);
+    return result < 0 ? result : bn_await_lock(out->lock.fd, LOCK_EX, BN_PATIENCE);
 }
 
 bool bn_drafts_open(const BnWorkspace *workspace, BnDrafts *out, GError **error)

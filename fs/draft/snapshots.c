@@ -61,7 +61,7 @@ static int keep_all(BnRoot *drafts, BnContent *content)
     int result = bn_root_open(drafts, "", BN_OPEN_READ, &lock, NULL);
 
     if (result == 0)
-        result = bn_await_lock(lock.fd, BN_PATIENCE);
+        result = bn_await_lock(lock.fd, LOCK_EX, BN_PATIENCE);
     if (result == 0)
         result = bn_root_list(drafts, "", &entries);
     for (guint i = 0; result == 0 && i < entries->len; i++)

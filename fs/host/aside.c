@@ -2,6 +2,7 @@
 
 #include <linux/openat2.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdint.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
@@ -10,8 +11,37 @@
 
 #include "fs/base/fd.h"
 
+/* A process serves one mount. */
+static volatile sig_atomic_t closed_on_crash;
+
+static void on_crash(int number)
+{
+    close(closed_on_crash);
+    (void)raise(number);
+}
+
+void bn_aside_close_on_crash(int connection)
+{
+    static const int dumping[] = {SIGABRT, SIGBUS, SIGFPE,  SIGILL, SIGQUIT,
+                                  SIGSEGV, SIGSYS, SIGTRAP, SIGXCPU};
+    const struct sigaction once = {.sa_handler = on_crash, .sa_flags = SA_RESETHAND};
+    struct sigaction now;
+
+    closed_on_crash = connection;
+    for (size_t i = 0; i < G_N_ELEMENTS(dumping); i++) {
+        if (sigaction(dumping[i], NULL, &now) == 0 && now.sa_handler == SIG_DFL)
+            sigaction(dumping[i], &once, NULL);
+    }
+}
+
 int bn_aside_begin(const BnOwnMount *mount)
 {
+    sigset_t all;
+
+    /* Here on_crash() would not find the connection. */
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, NULL);
+
     int last = MAX(mount->root, STDERR_FILENO);
     int result = bn_check(syscall(SYS_unshare, CLONE_FILES));
 

@@ -23,6 +23,12 @@ typedef struct {
 int bn_aside_begin(const BnOwnMount *mount);
 
 /*
+ * A crash waits for every thread before it closes anything, and so for one that waits for a reply.
+ * This has it close `connection` first.
+ */
+void bn_aside_close_on_crash(int connection);
+
+/*
  * Opens the directory `path` of the mount, with O_PATH or O_RDONLY, through no link or other mount.
  * -EXDEV if something else has come to stand at the mount point.
  */

@@ -29,11 +29,11 @@ bool bn_await_readable(int fd, gint64 deadline)
     }
 }
 
-int bn_await_lock(int fd, gint64 patience)
+int bn_await_lock(int fd, int kind, gint64 patience)
 {
     gint64 deadline = g_get_monotonic_time() + patience;
 
-    while (flock(fd, LOCK_EX | LOCK_NB) < 0) {
+    while (flock(fd, kind | LOCK_NB) < 0) {
         if (errno != EWOULDBLOCK)
             return bn_errno();
         if (g_get_monotonic_time() >= deadline)

@@ -3,6 +3,7 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <sys/file.h>
 #include <sys/types.h>
 
 /* How long a process that should answer at once is waited for. */
@@ -15,8 +16,9 @@
 /* Whether `fd` became readable, or hung up, before the monotonic time `deadline`. */
 bool bn_await_readable(int fd, gint64 deadline);
 
-/* Takes an exclusive flock, whose holder may be stopped: 0, -ETIMEDOUT or another errno. */
-int bn_await_lock(int fd, gint64 patience);
+/* Takes a flock, LOCK_EX or LOCK_SH, whose holder may be stopped: 0, -ETIMEDOUT or another errno.
+ */
+int bn_await_lock(int fd, int kind, gint64 patience);
 
 /* Reaps a child, if it ends before `deadline`. `status` may be NULL. */
 bool bn_await_child(pid_t child, gint64 deadline, int *status);

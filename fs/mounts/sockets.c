@@ -51,7 +51,7 @@ static int lock_names(BnRoot *sockets, gint64 patience, BnHandle *lock)
 {
     int result = bn_root_open(sockets, "", BN_OPEN_READ, lock, NULL);
 
-    return result < 0 ? result : bn_await_lock(lock->fd, patience);
+    return result < 0 ? result : bn_await_lock(lock->fd, LOCK_EX, patience);
 }
 
 static int connect_or_clear(BnRoot *sockets, const char *name)

@@ -209,3 +209,13 @@ GHashTable *bn_git_index_entries(GBytes *index)
         read_index(index, (Cursor){.entries = entries});
     return entries;
 }
+
+char *bn_git_blob_id(GChecksumType hash, const void *data, size_t size)
+{
+    g_autoptr(GChecksum) sum = g_checksum_new(hash);
+    g_autofree char *header = g_strdup_printf("blob %zu", size);
+
+    g_checksum_update(sum, (const guchar *)header, (gssize)strlen(header) + 1);
+    g_checksum_update(sum, data, (gssize)size);
+    return g_strdup(g_checksum_get_string(sum));
+}

@@ -25,6 +25,9 @@ GBytes *bn_git_index_content(GBytes *index);
 /* The id of the tree that a commit of it would have, if git has noted that in it; else NULL. */
 char *bn_git_index_tree(GBytes *index);
 
+/* The id, in hex, that git gives to a file with this content. */
+char *bn_git_blob_id(GChecksumType hash, const void *data, size_t size);
+
 #define BN_GITLINK_MODE 0160000
 
 typedef struct {

@@ -4,6 +4,8 @@
 #include "fs/repo/outside.h"
 
 #define MAX_INDEX_BYTES ((size_t)512 << 20)
+#define MAX_DIRS_BYTES ((size_t)32 << 20)
+#define BYTES_PER_DIR 32
 
 static int read_in(BnStore *store, const char *dir, const char *name, GBytes **out)
 {
@@ -27,22 +29,31 @@ bool bn_git_each_tracked(BnStore *store, const char *git_dir, BnVisitPath visit,
     return !shared;
 }
 
-static void add_dirs(const char *path, void *dirs)
-{
-    char *dir = bn_path_parent(path);
+typedef struct {
+    GHashTable *set;
+    size_t spent; /* bytes of paths; the ancestors of one can take the square of its length */
+} Dirs;
 
-    while (*dir && g_hash_table_add(dirs, dir))
-        dir = bn_path_parent(dir);
-    if (!*dir)
-        g_free(dir);
+static void add_dirs(const char *path, void *data)
+{
+    Dirs *dirs = data;
+
+    while (dirs->spent < MAX_DIRS_BYTES && strchr(path, '/')) {
+        char *dir = bn_path_parent(path);
+
+        dirs->spent += strlen(path) + BYTES_PER_DIR;
+        if (!g_hash_table_add(dirs->set, dir))
+            return;
+        path = dir;
+    }
 }
 
 GHashTable *bn_git_tracked_dirs(BnStore *store)
 {
-    GHashTable *dirs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    Dirs dirs = {g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL), 0};
 
-    bn_git_each_tracked(store, ".git", add_dirs, dirs);
-    return dirs;
+    bn_git_each_tracked(store, ".git", add_dirs, &dirs);
+    return dirs.set;
 }
 
 GHashTable *bn_git_read_index(BnStore *store, const char *path)

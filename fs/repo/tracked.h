@@ -13,7 +13,7 @@
 bool bn_git_each_tracked(BnStore *store, const char *git_dir, BnVisitPath visit, void *data);
 bool bn_jj_each_tracked(BnStore *store, const char *top, BnVisitPath visit, void *data);
 
-/* The set of directories that hold what the store's own .git tracks. */
+/* The set of directories that hold what the store's own .git tracks; of a vast index, the first. */
 GHashTable *bn_git_tracked_dirs(BnStore *store);
 
 /* bn_git_index_entries() of the index at `path`. One that cannot be read has none. */

@@ -12,7 +12,6 @@
 
 enum {
     MAX_SIZE = 64 << 20,
-    LOCK_PAUSE = G_TIME_SPAN_MILLISECOND,
 };
 
 /* A missing file counts as an empty object. NULL if it holds none. */
@@ -91,16 +90,6 @@ static bool carry(BnRoot *home, bool alone, const char *file, char *const *membe
            bn_root_replace(home, name, text, strlen(text), S_IRUSR | S_IWUSR, true) == 0;
 }
 
-/* Waits for a run that is carrying, unless that is stopped. */
-static void share(BnHandle lock)
-{
-    gint64 deadline = g_get_monotonic_time() + BN_PATIENCE;
-
-    while (flock(lock.fd, LOCK_SH | LOCK_NB) < 0 && errno == EWOULDBLOCK &&
-           g_get_monotonic_time() < deadline)
-        g_usleep(LOCK_PAUSE);
-}
-
 BnHandle bn_carry_into(BnRoot *home, const BnWorkspace *workspace, const BnSettings *settings)
 {
     BnHandle lock = BN_NO_HANDLE;
@@ -109,7 +98,7 @@ BnHandle bn_carry_into(BnRoot *home, const BnWorkspace *workspace, const BnSetti
     bool alone = settings->carry->len > 0 &&
                  (flock(lock.fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK);
     if (!alone)
-        share(lock);
+        bn_await_lock(lock.fd, LOCK_SH, BN_PATIENCE);
     for (guint i = 0; i < settings->carry->len; i++) {
         const char *entry = settings->carry->pdata[i];
         g_auto(GStrv) words = g_strsplit(entry, " ", -1);
@@ -123,6 +112,6 @@ BnHandle bn_carry_into(BnRoot *home, const BnWorkspace *workspace, const BnSetti
                    entry);
     }
     if (alone)
-        share(lock);
+        bn_await_lock(lock.fd, LOCK_SH, BN_PATIENCE);
     return lock;
 }

@@ -48,7 +48,8 @@ mode_t bn_type_at(BnStore *store, const char *path)
 uint64_t bn_scramble_ino(const BnId *id)
 {
     const uint64_t golden = UINT64_C(0x9e3779b97f4a7c15);
-    uint64_t mixed = (id->ino * golden + id->birth) * golden;
+    /* Drafts have stored such numbers that were made without a stand-in. */
+    uint64_t mixed = (id->ino * golden + (bn_birth_is_time(id->birth) ? id->birth : 0)) * golden;
 
     return UINT64_C(3) << 51 | (((mixed ^ (mixed >> 32)) * golden) >> 13);
 }

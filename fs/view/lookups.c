@@ -77,8 +77,6 @@ static int look_in_store(BnRequest *request, fuse_ino_t parent, const char *name
     BnNode *node = bn_tell_found(request->view, &dentry, name, dentry.path, &child.stat, entry);
     if (!bn_request_hold(request, node))
         return -ELOOP;
-    if (!request->replays)
-        bn_ahead_count(request->view->ahead, dentry.dir);
     return hold_for_opens(request, dentry.dir, node);
 }
 
@@ -110,6 +108,8 @@ static void on_lookup(fuse_req_t req, fuse_ino_t parent, const char *name)
     g_autofree char *missed = NULL;
     int result = BN_SERVE(&request, look_up(&request, parent, name, &entry, &missed));
 
+    if (result == 0 && entry.ino != 0 && !request.replays)
+        bn_ahead_count(request.view->ahead, parent);
     if (missed)
         bn_audit_tell(request.ask.audit,
                       &(BnAuditRecord){.operation = "lookup",
@@ -145,7 +145,7 @@ static int read_link(BnRequest *request, fuse_ino_t ino, char **answer)
         return *answer ? 0 : -EINVAL;
     }
     int result = bn_request_operand(request, ino, false, &link);
-    /* Reading a link by its one name checks that name. */
+    /* With one name, whatever link stands there now is the one that is read and judged. */
     if (result == 0 && (link.target.file || g_strv_length(link.target.paths) != 1))
         result = bn_operand_find(&link, false);
     if (result == 0)

@@ -64,6 +64,13 @@ def test_the_hosts_uncommitted_work_that_the_draft_left_alone_is_named_and_stays
     assert files_of_branch(scene) == ["d/x:x", "n:n", "p:1", "q:2"]
 
 
+def test_a_file_that_the_host_has_just_untracked_stays_in(scene, draft):
+    scene.sh("git rm -q --cached p; echo p > .gitignore")
+    draft.sh("echo n > n", options=["--pin"])
+    assert draft.paths(draft.apply("--as-branch", "made"), "left") >= {".gitignore", "p"}
+    assert files_of_branch(scene) == ["d/x:x", "n:n", "p:1", "q:2"]
+
+
 def test_a_submodule_that_is_not_at_its_staged_commit_is_named(scene, draft):
     scene.sh("""git clone -q . ../library
                 git -c protocol.file.allow=always submodule -q add ../library

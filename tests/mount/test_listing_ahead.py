@@ -8,7 +8,6 @@ import pytest
 
 from harness import populate, wait_until
 from harness.faults import Hold
-from harness.processes import has_ended
 
 MANY = {f"many/{number}": "" for number in range(130)}
 SMALL = {f"small/{number}": "x" * number for number in range(40)}
@@ -97,6 +96,16 @@ def test_each_lookup_pays_for_one_directory_that_git_tracks(scene, workspace, mo
     assert counted.at_the_end()["nodes"] <= before + 20 * min(tracked, 12)
 
 
+def test_an_index_of_absurd_paths_costs_little_memory(scene, workspace, mount_view):
+    populate(workspace, MANY | SMALL)
+    scene.sh("git init -q && git update-index --add --cacheinfo "
+             "100644,$(git hash-object -w many/0),$1", "a/" * 20_000 + "f", cwd=workspace)
+    counted = Counted(scene, mount_view)
+    before = counted.now()["peak_kib"]
+    counted.list_ahead("small/0")
+    assert counted.at_the_end()["peak_kib"] - before < 250 << 10
+
+
 def test_what_was_listed_ahead_keeps_to_the_rules_and_follows_the_host(scene, workspace,
                                                                        mount_view):
     populate(workspace, MANY | SMALL)
@@ -119,15 +128,19 @@ def test_what_was_listed_ahead_keeps_to_the_rules_and_follows_the_host(scene, wo
 
 
 @pytest.mark.needs_root
-@pytest.mark.concurrent
-def test_a_daemon_that_is_killed_while_it_lists_ahead_ends(scene, workspace, mount_view):
+@pytest.mark.parametrize("name", ["SIGKILL", "SIGABRT"])
+def test_a_daemon_that_dies_while_it_lists_ahead_ends(scene, workspace, mount_view, name):
     populate(workspace, MANY)
     with Hold("getdents64") as hold:
-        counted = Counted(scene, mount_view, wrap=hold.wrap, pass_fds=hold.pass_fds)
+        counted = Counted(scene, mount_view, wrap=["prlimit", "--core=0", *hold.wrap],
+                          pass_fds=hold.pass_fds)
         # The first is the daemon's call on its own mount, and the second is made to answer it.
         hold.arm(after=1)
         counted.look_up(list(MANY)[:128])
         hold.wait()
-        pid = counted.view.pid
-        counted.view.kill()
-    assert has_ended(pid)
+        os.kill(counted.view.pid, signal.Signals[name])
+        try:
+            wait_until(lambda: counted.view.daemon.poll() == -signal.Signals[name], "its end")
+        finally:
+            scene.run("umount", "--force", "--lazy", "--no-canonicalize", counted.view.point)
+            counted.view.kill()

@@ -104,7 +104,7 @@ def test_a_large_checkout_is_heard_while_the_view_goes_on(workspace, mount, open
     watcher = watch(view)
     names = {f"file-{number}" for number in range(10_000)}
     for name in names:
-        (workspace / name).touch()
+        os.mknod(workspace / name)  # one event each, so that all fit in inotify's queue
     view.sh("mkdir own; echo a >own/file; mv own/file own/other")
     assert names <= {name for name, _ in watcher.catch_up(workspace)}
     assert set(os.listdir(view)) == set(os.listdir(workspace))

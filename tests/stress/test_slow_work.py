@@ -62,7 +62,7 @@ def test_a_rename_does_not_wait_for_a_reader(workspace, mount):
 @pytest.mark.needs_root
 def test_runs_come_and_go_while_a_history_copies_a_large_file(scene, workspace):
     populate(workspace, {"large": LARGE})
-    run = ("run", "--record", "--")
+    run = ("run", "--record", "--checkpoint-pause", "0", "--")
     with Hold("copy_file_range") as hold:
         first = scene.start(*hold.wrap, BENEATH, *run, "sh", "-c", "echo; read a; echo a >> large",
                             pass_fds=hold.pass_fds, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
@@ -72,7 +72,7 @@ def test_runs_come_and_go_while_a_history_copies_a_large_file(scene, workspace):
         hold.wait()
         assert scene.beneath(*run, "true").stderr == ""
         assert scene.beneath("list").stderr == ""
-        second = scene.start(BENEATH, *run, "sh", "-c", "echo; echo b > later",
+        second = scene.start(BENEATH, *run, "sh", "-c", "echo; mkdir later",
                              stdout=subprocess.PIPE)
         second.stdout.readline()
         hold.release()

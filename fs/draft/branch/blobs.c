@@ -1,6 +1,7 @@
 #include "fs/draft/branch/blobs.h"
 
 #include "fs/base/error.h"
+#include "fs/repo/index.h"
 
 enum {
     MOST_IN_MEMORY = 16 << 20
@@ -37,16 +38,6 @@ void bn_blobs_clear(BnBlobs *blobs)
         return;
     g_hash_table_unref(blobs->converted);
     bn_handle_close(&blobs->queue);
-}
-
-static char *plain_id(const BnBlobs *blobs, const char *data, size_t size)
-{
-    g_autoptr(GChecksum) sum = g_checksum_new(blobs->hash);
-    g_autofree char *header = g_strdup_printf("blob %zu", size);
-
-    g_checksum_update(sum, (const guchar *)header, (gssize)strlen(header) + 1);
-    g_checksum_update(sum, (const guchar *)data, (gssize)size);
-    return g_strdup(g_checksum_get_string(sum));
 }
 
 static bool enqueue(const BnBlobs *blobs, const char *data, size_t size, GError **error)
@@ -90,7 +81,7 @@ char *bn_blobs_id(const BnBlobs *blobs, BnBlobSource source, GError **error)
 
     size_t size = file ? g_bytes_get_size(content) : strlen(target);
     const char *data = !file ? target : size ? g_bytes_get_data(content, NULL) : "";
-    g_autofree char *id = plain_id(blobs, data, size);
+    g_autofree char *id = bn_git_blob_id(blobs->hash, data, size);
     if (g_strcmp0(id, source.known) == 0)
         return g_steal_pointer(&id);
     if (file &&

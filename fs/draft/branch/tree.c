@@ -101,7 +101,6 @@ static bool have_same(GHashTable *entries, GHashTable *others, const char *path)
 static bool is_untouched(const Builder *builder, const char *path)
 {
     return !g_hash_table_contains(builder->changed, path) &&
-           !g_hash_table_contains(builder->files.ignored, path) &&
            have_same(builder->head, builder->base, path) &&
            have_same(builder->ours.entries, builder->theirs.entries, path);
 }

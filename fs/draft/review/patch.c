@@ -5,6 +5,7 @@
 #include "fs/base/error.h"
 #include "fs/base/text.h"
 #include "fs/host/libgit2.h"
+#include "fs/repo/index.h"
 
 static void patch_free(git_patch *patch)
 {
@@ -116,11 +117,8 @@ static char *hash_of(const BnPatchSide *side, bool in_full)
 
     if (!bytes)
         return g_strnfill(digits, '0');
-    g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA1);
-    g_autofree char *start = g_strdup_printf("blob %zu", size);
-    g_checksum_update(sum, (const guchar *)start, (gssize)strlen(start) + 1);
-    g_checksum_update(sum, bytes, (gssize)size);
-    return g_strndup(g_checksum_get_string(sum), digits);
+    g_autofree char *id = bn_git_blob_id(G_CHECKSUM_SHA1, bytes, size);
+    return g_strndup(id, digits);
 }
 
 static void write_hashes(const BnPatchSide *old, const BnPatchSide *new, bool in_full,

@@ -58,6 +58,7 @@ BnMaker bn_claims_maker(BnClaims *claims, const char *path)
     }
     /* What the view has made is never copied up. */
     bool same = claim->bound && bn_id_equal(&claim->id, &stat.id) &&
+                claim->id.birth == stat.id.birth &&
                 (stat.id.birth || claim->copy_birth == stat.copy_birth);
     return same ? BN_MAKER_VIEW : BN_MAKER_HOST;
 }

@@ -42,7 +42,7 @@ static int await_lock(BnRoot *dir, BnHandle *held)
 {
     int result = bn_root_open(dir, "", BN_OPEN_READ, held, NULL);
 
-    return result < 0 ? result : bn_await_lock(held->fd, BN_PATIENCE);
+    return result < 0 ? result : bn_await_lock(held->fd, LOCK_EX, BN_PATIENCE);
 }
 
 static int open_log(BnRoot *dir, BnOpenFlags flags, BnHandle *out, BnStat *stat)

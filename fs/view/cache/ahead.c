@@ -91,9 +91,9 @@ static void guess(BnAhead *ahead)
     }
 }
 
-void bn_ahead_count(BnAhead *ahead, BnNode *dir)
+static void count_lookup(BnAhead *ahead, BnNode *dir)
 {
-    uint64_t count = dir->gate == ahead->gate ? ++ahead->lookups : 0;
+    uint64_t count = ++ahead->lookups;
     BnStat index;
 
     if (count < FIRST_LOOKUPS)
@@ -107,6 +107,15 @@ void bn_ahead_count(BnAhead *ahead, BnNode *dir)
         ahead->tracked = bn_gate_tracked_dirs(ahead->gate);
     if (ahead->tracked)
         guess(ahead);
+}
+
+void bn_ahead_count(BnAhead *ahead, uint64_t number)
+{
+    BnNode *dir = bn_nodes_get(ahead->nodes, number);
+
+    if (dir && dir->gate == ahead->gate && bn_node_is_watched(dir))
+        count_lookup(ahead, dir);
+    bn_nodes_release(ahead->nodes, dir);
 }
 
 static void *run(void *data);

@@ -26,8 +26,8 @@ void bn_ahead_free(BnAhead *ahead);
 
 /* The kernel is being told of a directory, whose status is `st`. */
 void bn_ahead_meet(BnAhead *ahead, BnNode *dir, const struct stat *st);
-/* A LOOKUP has found a name in `dir`. */
-void bn_ahead_count(BnAhead *ahead, BnNode *dir);
+/* A LOOKUP has found a name in that directory. It may read git's index, so hold no lock. */
+void bn_ahead_count(BnAhead *ahead, uint64_t number);
 
 /* Somebody is listing it already, or has just made it. */
 static inline void bn_ahead_forgo(BnNode *dir)

@@ -205,7 +205,11 @@ int bn_view_start(BnView *view)
     view->inspector = bn_inspector_new(view->setup.mount_point, view->mount.device);
     view->events = bn_events_new(view->watches);
     view->teller = bn_teller_new(view->session, view->nodes);
-    /* Where the mount stays at its point, a descriptor would keep it from being unmounted. */
+    bn_aside_close_on_crash(fuse_session_fd(view->session));
+    /*
+     * Left to the end of the process, as the last close of a mount is slow. Where the mount stays
+     * at its point, a descriptor would keep it from being unmounted.
+     */
     if (view->setup.sandboxed)
         view->mount.root = MAX(bn_host_open(view->mount.point, O_PATH, 0), -1);
     if (view->inspector)
