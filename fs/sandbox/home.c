@@ -26,7 +26,7 @@ enum {
     PLACE_WORDS
 };
 
-typedef struct {
+typedef struct BnHomeRun {
     GStrv words;
     uint64_t log_size;
     BnAudit *log; /* opened for the first record */
@@ -102,7 +102,8 @@ static void tell_kernel(void *data, const char *path)
 {
     const Change *change = data;
 
-    bn_view_forget_name(change->home->view, change->part->at, path);
+    if (change->home->view)
+        bn_view_forget_name(change->home->view, change->part->at, path);
 }
 
 /* Holds or releases the stub of one place. */
@@ -127,20 +128,45 @@ static int change_stub(BnHome *home, char *const *place, bool holds)
     return -EINVAL;
 }
 
-static bool conclude(void *data, void *member)
+static void release(BnHome *home, Run *run)
 {
-    Run *run = member;
-
     while (run->held > 0)
-        change_stub(data, place_of(run, --run->held), false);
-    bn_audit_free(run->log);
+        change_stub(home, place_of(run, --run->held), false);
     g_strfreev(run->words);
     g_free(run);
+}
+
+/* With no sandbox left to see them, the stubs wait for the next, which likely needs the same. */
+static bool conclude(void *data, void *member)
+{
+    BnHome *home = data;
+    Run *run = member;
+
+    g_clear_pointer(&run->log, bn_audit_free);
+    if (--home->runs == 0)
+        home->last = run;
+    else
+        release(home, run);
     return true;
+}
+
+static void inherit_stubs(BnHome *home, Run *run)
+{
+    Run *last = g_steal_pointer(&home->last);
+
+    if (!last)
+        return;
+    if (g_strv_equal((const char *const *)last->words, (const char *const *)run->words) &&
+        bn_stubs_stand(home->parts[0].store) && bn_stubs_stand(home->parts[1].store)) {
+        run->held = last->held;
+        last->held = 0;
+    }
+    release(home, last);
 }
 
 static bool admit(void *data, char *const *words, void **member, GError **error)
 {
+    BnHome *home = data;
     guint count = g_strv_length((GStrv)words);
     guint64 log_size;
 
@@ -150,8 +176,9 @@ static bool admit(void *data, char *const *words, void **member, GError **error)
 
     Run *run = g_new(Run, 1);
     *run = (Run){.words = g_strdupv((GStrv)words), .log_size = log_size};
+    inherit_stubs(home, run);
     for (char **place; (place = place_of(run, run->held)); run->held++) {
-        int result = change_stub(data, place, true);
+        int result = change_stub(home, place, true);
         if (result == 0)
             continue;
         if (result == -EBUSY)
@@ -162,9 +189,10 @@ static bool admit(void *data, char *const *words, void **member, GError **error)
         else
             bn_fail_errno(error, result, "cannot make room for %s in the private home",
                           place[PLACE_PATH]);
-        conclude(data, run);
+        release(home, run);
         return false;
     }
+    home->runs++;
     *member = run;
     return true;
 }
@@ -243,6 +271,9 @@ BnHome *bn_home_new(BnRoot *root, const BnSettings *settings, GError **error)
 
 void bn_home_free(BnHome *home)
 {
+    home->view = NULL;
+    if (home->last)
+        release(home, home->last);
     bn_tree_free(home->tree);
     for (size_t i = 0; i < G_N_ELEMENTS(home->parts); i++) {
         bn_gate_free(home->parts[i].gate);

@@ -31,6 +31,8 @@ typedef struct {
     BnAudit *audit; /* has no file: each record goes to the log of the run that caused it */
     BnHomePart parts[2];
     BnView *view; /* borrowed, once mounted */
+    unsigned runs;
+    struct BnHomeRun *last; /* while there are none: the last, which still holds its stubs */
 } BnHome;
 
 extern const BnControlOps bn_home_ops;

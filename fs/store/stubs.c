@@ -174,6 +174,22 @@ static bool fits(BnRoot *root, const BnStub *stub, const struct stat *st)
                                       g_str_equal(target, stub->target)));
 }
 
+bool bn_stubs_stand(BnStore *store)
+{
+    GHashTableIter iter;
+    BnStat stat;
+
+    g_hash_table_iter_init(&iter, stubs_of(store)->held);
+    for (void *path, *value; g_hash_table_iter_next(&iter, &path, &value);) {
+        const Held *held = value;
+
+        if (bn_root_stat(store->written, path, &stat) < 0 ||
+            !fits(store->written, &(BnStub){path, held->type, held->target}, &stat.st))
+            return false;
+    }
+    return true;
+}
+
 static int displace(BnRoot *root, const char *path)
 {
     int result = -EEXIST;

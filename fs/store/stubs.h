@@ -30,3 +30,5 @@ int bn_stubs_hold(BnStore *store, const BnStub *stub, BnStubChanged changed, voi
 void bn_stubs_release(BnStore *store, const char *path, BnStubChanged changed, void *data);
 
 bool bn_stubs_has(BnStore *store, const char *path);
+/* Whether the host has left all that are held as they were. For the thread that holds them. */
+bool bn_stubs_stand(BnStore *store);

@@ -169,3 +169,20 @@ def test_idle_daemons_sleep_until_their_time_is_up(scene):
         return wakings() == before
 
     wait_until(sleeps_a_second, "a second in which no thread wakes")
+
+
+def test_an_idle_homes_mount_points_serve_the_next_run_and_go_in_the_end(scene):
+    populate(scene.home, {".tool/f": "shown"})
+    private = scene.state / "homes/shared"
+    same = (*WARM, "--home", "shared", "--expose", scene.home / ".tool")
+    inside(scene, ":", *same)
+    assert (private / ".tool").is_dir()
+    assert inside(scene, "cat ~/.tool/f", *same).stdout == "shown"
+
+    (private / ".tool").rmdir()
+    assert inside(scene, "cat ~/.tool/f", *same).stdout == "shown"
+    inside(scene, "test ! -e ~/.tool", *WARM, "--home", "shared")
+
+    inside(scene, ":", *same)
+    scene.beneath("stop", "--all")
+    assert os.listdir(private) == ["elsewhere"]
