@@ -236,3 +236,13 @@ def test_overlayfs_is_left_out_aloud(bench):
     done = bench("find", "-s", "native,overlayfs")
     assert list(done.results["find"]["subjects"]) == ["native"]
     assert "Left out: overlayfs (only root can mount it)" in done.stdout
+
+
+def test_a_row_that_was_measured_again_counts_once(scene, bench):
+    bench("first-find", "-s", "native,run")
+    (scene.dir / "results.json").rename(scene.dir / "later.json")
+    bench("first-find", "tar", "-s", "native,mount")
+    text = render(scene, scene.dir / "later.json").stdout
+    rows = {block.split(":")[0]: block for block in text.split("\n\n")}
+    assert text.count("first-find: ") == 1
+    assert "\n  run " in rows["first-find"] and "\n  mount " in rows["tar"]

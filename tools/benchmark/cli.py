@@ -24,7 +24,7 @@ from .subjects import Beneath, Floor, Peer
 
 EXAMPLES = """examples:
   tools/bench whole                             whole commands, beside other sandboxes
-  tools/bench -r 7 --json main.json             those and the main table, in about 14 minutes
+  tools/bench -r 7 --json main.json             those and the main table, in about 17 minutes
   tools/bench scale --json scale.json           the figures at scale, in about 6
   tools/bench tar 'first-*' -s native,bindfs,run --keep /var/tmp/bench
   tools/bench rg -s run --old /usr/local/bin/beneath
@@ -225,7 +225,7 @@ def main(argv: list[str]) -> int:
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
     try:
-        runs = [results.load(path) for path in args.saved or []]
+        runs = results.load_all(args.saved or [])
         for result in (result for run in runs for result in run["results"]):
             print(report.text_result(result))
         if not runs:

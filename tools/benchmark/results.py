@@ -205,3 +205,13 @@ def load(path: Path) -> Run:
         raise BenchError(f"{path} has format version {version}, and only {VERSION} is known; "
                          "use the tools/bench that wrote it")
     return run
+
+
+def load_all(paths: list[Path]) -> list[Run]:
+    """Of a row that was measured again, only the last file's results are kept."""
+    runs = [load(path) for path in paths]
+    later: set[str] = set()
+    for run in reversed(runs):
+        run["results"] = [result for result in run["results"] if result["row"] not in later]
+        later.update(result["row"] for result in run["results"])
+    return runs
