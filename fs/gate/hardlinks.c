@@ -159,6 +159,11 @@ static void add_name(BnStore *store, Names *names, const char *path)
         g_ptr_array_add(names->paths, g_strdup(path));
 }
 
+static void *copy_path(const void *path, G_GNUC_UNUSED void *data)
+{
+    return g_strdup(path);
+}
+
 /* Adds the paths of the last scan that still hold. Returns whether a new scan would be in vain. */
 static bool add_sighted(BnHardLinks *links, const BnStat *stat, bool exact, Names *names)
 {
@@ -171,7 +176,7 @@ static bool add_sighted(BnHardLinks *links, const BnStat *stat, bool exact, Name
     bool recent = g_get_monotonic_time() < links->trusted_until;
     bool settled = false;
     if (seen) {
-        paths = g_ptr_array_ref(seen->paths);
+        paths = g_ptr_array_copy(seen->paths, copy_path, NULL);
         settled = seen->links == stat->st.st_nlink &&
                   memcmp(&seen->changed, &stat->st.st_ctim, sizeof seen->changed) == 0 && recent;
     }
