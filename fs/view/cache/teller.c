@@ -1,7 +1,8 @@
 #include "fs/view/cache/teller.h"
 
 enum {
-    TURNED_BACK_MICROSECONDS = G_USEC_PER_SEC,
+    /* Must outlast a second try, with all its waits on a busy machine: a second ESTALE is final. */
+    TURNED_BACK_MICROSECONDS = 10 * G_USEC_PER_SEC,
     MOST_TURNED_BACK = 64,
 };
 
