@@ -9,18 +9,11 @@ import re
 import pytest
 
 from harness import BENEATH, REPO, Link, populate, wait_until
+from logged_in import views_of
 
 HOG = "dd if=/dev/zero of=/dev/null bs=1500M count=1"
 MEMORY = "memory ran out"
 TASKS = "TasksMax"
-
-
-@pytest.fixture
-def login(scene):
-    """The scene, within reach of the user's systemd."""
-    scene.env["DBUS_SESSION_BUS_ADDRESS"] = f"unix:path=/run/user/{os.geteuid()}/bus"
-    scene.env["XDG_RUNTIME_DIR"] = f"/run/user/{os.geteuid()}"
-    return scene
 
 
 def in_scope(scene, limit, *command, **keywords):
@@ -97,22 +90,20 @@ def test_sudo_is_told_whose_project_it_is(scene):
     scene.run("sudo", *advice.split(), "--", "touch", "f")
 
 
-def test_podman_with_keep_id_needs_allow_other(login):
-    root = populate(login.dir / "image", {"usr": None, **{
-        name: Link(f"usr/{name}") for name in ("bin", "lib", "lib64")}})
-
-    def touch(view, *options):
-        return login.run("podman", "run", "--rm", "--network=none", *options, "-v", "/usr:/usr:ro",
-                         "-v", f"{view.path}:/work", "--rootfs", f"{root}:O", "touch", "/work/f",
-                         status=None)
-
-    closed, shared = login.mount(), login.mount("--allow-other")
+def test_the_user_unit_keeps_a_view_mounted(login):
+    project = populate(login.home / "project", {"out": Link(login.home / "outside")})
+    unit = "beneath@" + login.run("systemd-escape", "--path", project).stdout.strip()
+    page = (REPO / "docs/install.md").read_text()
     try:
-        for said in touch(closed), touch(shared, "--userns=keep-id"):
-            assert said.returncode == 0, said.stderr
-        assert "ermission denied" in touch(closed, "--userns=keep-id").stderr
+        login.sh(re.search(r"```sh\n(systemctl --user .*?)```", page, re.DOTALL)[1])
+        view, = views_of(login, project)
+        login.sh("echo x >made; ! echo x >out || exit 1; ! echo x >../above", cwd=view)
     finally:
-        login.run("podman", "system", "migrate")  # ends the process that holds its namespaces
+        login.run("systemctl", "--user", "disable", "--now", unit)
+    assert (project / "made").exists() and not (login.home / "outside").exists()
+    assert not views_of(login, project)
+    login.sh("echo x >out", cwd=project)
+    assert (login.home / "outside").exists()
 
 
 @pytest.mark.parametrize("scope", [0, 1, 2, 3])  # last, since only a reboot lowers 3
