@@ -6,6 +6,7 @@ A page's fenced blocks are taken in order, in a small git repository at ~/projec
     ```console     each "$ " line must print the lines below it; "..." stands for anything
     ```ini         must load as a mount.conf
     ```sh not-run  is not run, nor is `console not-run`; its verbs and flags must exist
+    ```sh guest    likewise here, as is `yaml guest`; tests/guest/containers.py runs it
     ```text        is an illustration
 """
 
@@ -77,7 +78,7 @@ def test_what_the_page_shows_works(scene, project, page):
         elif kind == "ini":
             config = populate(scene.dir, {"shown.conf": text}) / "shown.conf"
             scene.beneath("why", "--config", config, "README.md")
-        elif kind.endswith("not-run"):
+        elif kind.endswith(("not-run", "guest")):
             check_words(scene, text)
         else:
             assert kind == "text"
