@@ -125,11 +125,13 @@ int bn_aside_remove(int dir, const char *name, bool is_dir)
 int bn_aside_touch(int dir, const char *name, bool closes)
 {
     const struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, {.tv_nsec = UTIME_NOW}};
-    int fd = closes ? open_beneath(dir, name, O_WRONLY | O_NONBLOCK) : -1;
+    int fd = closes ? open_beneath(dir, name, O_WRONLY | O_NONBLOCK) : -EACCES;
+    int result = fd < 0 ? fd : bn_check(fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, 1));
 
-    if (fd < 0)
+    if (fd < 0 && fd != -EBUSY) {
         fd = open_beneath(dir, name, O_PATH | O_NOFOLLOW);
-    int result = fd < 0 ? fd : bn_check(utimensat(fd, "", times, AT_EMPTY_PATH));
+        result = fd < 0 ? fd : bn_check(utimensat(fd, "", times, AT_EMPTY_PATH));
+    }
     bn_aside_close(fd);
     return result;
 }

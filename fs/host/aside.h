@@ -42,5 +42,8 @@ off_t bn_aside_size(int fd);
 int bn_aside_list_some(int dir);
 int bn_aside_make(int dir, const char *name, bool is_dir);
 int bn_aside_remove(int dir, const char *name, bool is_dir);
-/* Sets the mtime alone, which watchers hear as a write; with `closes` they hear a close too. */
+/*
+ * Has watchers hear a write. With `closes` it is a fallocate, and they hear a close too. Otherwise
+ * it sets the mtime, and the kernel then takes the size in the reply, however old that has become.
+ */
 int bn_aside_touch(int dir, const char *name, bool closes);

@@ -33,6 +33,17 @@ static void reply_attributes(fuse_req_t req, int result, const Attributes *attri
         fuse_reply_attr(req, &attributes->st, attributes->timeout);
 }
 
+/*
+ * The kernel takes a new size before it drops the old pages, so whoever is reading the last of them
+ * finds zeros up to the new end. A replay can do without: the host's append will bring another.
+ */
+static bool outgrew_its_pages(const BnOperand *file)
+{
+    unsigned end = S_ISREG(file->node->type) ? file->node->cached_end : 0;
+
+    return end != 0 && end != (unsigned)file->target.stat.st.st_size;
+}
+
 static int get_attributes(BnRequest *request, fuse_ino_t ino, Attributes *out)
 {
     g_auto(BnOperand) file = {0};
@@ -44,6 +55,8 @@ static int get_attributes(BnRequest *request, fuse_ino_t ino, Attributes *out)
         return 0;
     }
     int result = bn_request_find(request, ino, &file);
+    if (result == 0 && request->replays && outgrew_its_pages(&file))
+        return -EBUSY;
     if (result == 0)
         describe(request, &file, out);
     return result;

@@ -8,20 +8,43 @@ enum {
     WORTH_SPLICING = 64 << 10,
 };
 
-static void reply_spliced(void *req, int fd, size_t size, off_t offset)
-{
-    struct fuse_bufvec source = FUSE_BUFVEC_INIT(size);
+typedef struct {
+    fuse_req_t req;
+    fuse_ino_t ino;
+} Reading;
 
+/* Call before the reply, when a READ finds the file's end. */
+static void note_end(const Reading *reading, off_t end)
+{
+    BnView *view = fuse_req_userdata(reading->req);
+    BnNode *node = bn_nodes_get(view->nodes, reading->ino);
+
+    if (node)
+        node->cached_end = (unsigned)end;
+    bn_nodes_release(view->nodes, node);
+}
+
+static void reply_spliced(void *data, int fd, size_t size, off_t offset)
+{
+    const Reading *reading = data;
+    struct fuse_bufvec source = FUSE_BUFVEC_INIT(size);
+    struct stat st;
+
+    if (fstat(fd, &st) == 0 && st.st_size < offset + (off_t)size) {
+        source.buf[0].size = (size_t)MAX(st.st_size - offset, 0);
+        note_end(reading, st.st_size);
+    }
     source.buf[0].flags = FUSE_BUF_IS_FD | FUSE_BUF_FD_SEEK | FUSE_BUF_FD_RETRY;
     source.buf[0].fd = fd;
     source.buf[0].pos = offset;
-    fuse_reply_data(req, &source, 0);
+    fuse_reply_data(reading->req, &source, 0);
 }
 
 static void on_read(fuse_req_t req, fuse_ino_t ino, size_t size, off_t offset,
                     struct fuse_file_info *fi G_GNUC_UNUSED)
 {
     BnRequest request = bn_request(req, "read");
+    Reading reading = {req, ino};
     char buffer[WORTH_SPLICING];
     BnOp op = {BN_OP_READ, .buffer = buffer, .size = size, .offset = offset};
 
@@ -31,28 +54,26 @@ static void on_read(fuse_req_t req, fuse_ino_t ino, size_t size, off_t offset,
     }
     if (size >= sizeof buffer) {
         op.send = reply_spliced;
-        op.buffer = req;
+        op.buffer = &reading;
     }
     int result = BN_SERVE(&request, bn_request_read(&request, ino, &op));
+    if (!op.send && result > 0 && (size_t)result < size)
+        note_end(&reading, offset + result);
     if (result < 0)
         fuse_reply_err(req, -result);
     else if (!op.send)
         fuse_reply_buf(req, buffer, (size_t)result);
 }
 
-static int sync_file(fuse_req_t req, fuse_ino_t ino, bool data_only)
-{
-    BnRequest request = bn_request(req, "fsync");
-    const BnFixed *place = bn_nodes_fixed(request.view->nodes, ino);
-    BnOp op = {BN_OP_SYNC, .flags = data_only};
-
-    return place && !place->gate ? 0 : BN_SERVE(&request, bn_request_read(&request, ino, &op));
-}
-
 static void on_fsync(fuse_req_t req, fuse_ino_t ino, int data_only,
                      struct fuse_file_info *fi G_GNUC_UNUSED)
 {
-    fuse_reply_err(req, -sync_file(req, ino, data_only));
+    BnRequest request = bn_request(req, "fsync");
+    const BnFixed *place = bn_nodes_fixed(request.view->nodes, ino);
+    BnOp op = {BN_OP_SYNC, .flags = data_only != 0};
+    bool is_guard = place && !place->gate;
+
+    fuse_reply_err(req, is_guard ? 0 : -BN_SERVE(&request, bn_request_read(&request, ino, &op)));
 }
 
 static void reply_written(fuse_req_t req, int result)
@@ -98,11 +119,6 @@ static void on_write(fuse_req_t req, fuse_ino_t ino, const char *data, size_t si
     BnView *view = fuse_req_userdata(req);
     int result = write_whole(req, ino, data, (int)size, offset, fi);
 
-    /* The kernel follows a synchronous write with FSYNC only where it went through the cache. */
-    if (result > 0 && (fi->flags & O_DSYNC) && bn_writes_direct(view, fi->flags)) {
-        int synced = sync_file(req, ino, (fi->flags & O_SYNC) != O_SYNC);
-        result = synced < 0 ? synced : result;
-    }
     /* Whoever stored to a mapped page has gone on, and hears of this only by msync. */
     if (result < 0 && fi->writepage) {
         BnRequest request = bn_request(req, "write");
@@ -120,7 +136,10 @@ static void on_fallocate(fuse_req_t req, fuse_ino_t ino, int mode, off_t offset,
     BnRequest request = bn_request(req, "fallocate");
     BnAlter alter = {BN_ALTER_ALLOCATE, .offset = offset, .length = length, .flags = mode};
 
-    fuse_reply_err(req, -BN_SERVE(&request, bn_request_alter(&request, ino, fi, &alter)));
+    if (request.replays)
+        fuse_reply_err(req, 0);
+    else
+        fuse_reply_err(req, -BN_SERVE(&request, bn_request_alter(&request, ino, fi, &alter)));
 }
 
 static int copy_range(BnRequest *request, fuse_ino_t from, fuse_ino_t to,

@@ -14,6 +14,10 @@ static bool sees_opens(const BnView *view)
     return view->setup.settings->opens == BN_OPENS_CHECKED;
 }
 
+/*
+ * Not even a write-only open gets direct_io, though that would spare a GETXATTR: a reader that has
+ * the file's last page would see zeros where such a write has just extended it.
+ */
 static void hand_out(BnView *view, BnNode *node, struct fuse_file_info *fi)
 {
     BnNode *dir = bn_nodes_parent(view->nodes, node, NULL);
@@ -29,7 +33,6 @@ static void hand_out(BnView *view, BnNode *node, struct fuse_file_info *fi)
     bool may_lock = access == O_RDWR || (access == O_WRONLY && !(fi->flags & O_EXCL));
     fi->noflush =
         !view->locks || (sees_opens(view) && !may_lock && !bn_locks_any(view->locks, node->number));
-    fi->direct_io = bn_writes_direct(view, fi->flags);
     fi->fh = ++view->last_handle;
     if (sees_opens(view))
         bn_files_count_open(view->files, node);

@@ -23,8 +23,7 @@ struct BnView {
     BnGate *workspace_gate;
     uint64_t workspace_device;
     struct fuse_session *session;
-    BnOwnMount mount;          /* its device tells it from a later one at the same point */
-    atomic_bool writes_direct; /* see bn_writes_direct() */
+    BnOwnMount mount; /* its device tells it from a later one at the same point */
 
     BnNamesLock names;
     BnNodes *nodes;

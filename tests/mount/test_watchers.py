@@ -5,6 +5,7 @@ import ctypes
 import os
 import select
 import struct
+import sys
 import urllib.request
 
 import pytest
@@ -13,6 +14,14 @@ from harness import BENEATH, REPO, need, populate, snapshot, wait_until
 
 MODIFY, CLOSE_WRITE, CREATE, DELETE, DELETE_SELF, IS_DIR = 2, 8, 0x100, 0x200, 0x400, 1 << 30
 CHANGES = 0xFCE
+APPENDER = """
+import sys, time
+with open(sys.argv[1], "ab", 0) as log:
+    for _ in range(8000):
+        log.write(b"x" * 7)
+        time.sleep(0.00005)
+    log.write(b".")
+"""
 libc = ctypes.CDLL(None)
 
 
@@ -76,6 +85,27 @@ def test_a_watcher_of_one_file_hears_it_saved_by_rename(scene, workspace, mount_
     watcher = watch(mount_view() / "file")
     scene.sh("echo b >new; mv new file")
     watcher.wait_for(("", DELETE_SELF))
+
+
+@pytest.mark.parametrize("waits", [False, True], ids=["polling", "woken"])
+def test_following_the_hosts_log(scene, workspace, mount, opens, watch, waits):
+    populate(workspace, {"log": "x"})
+    view = mount("--opens", opens)
+    watcher = watch(view / "log")
+    pieces = []
+
+    with open(view / "log", "rb", 0) as log:
+        writer = scene.start(sys.executable, "-c", APPENDER, workspace / "log")
+        while not pieces or not pieces[-1].endswith(b"."):
+            if waits:
+                assert select.select([watcher.fd], [], [], 60)[0], "the last append went unheard"
+                watcher.listen()
+            pieces += iter(lambda: log.read(1 << 20), b"")
+    assert writer.wait() == 0
+    assert sum(map(len, pieces)) == (workspace / "log").stat().st_size
+    # A reader that is preempted inside the kernel can still meet zeros. A replay that tells the
+    # kernel a size makes that one read in twenty.
+    assert sum(b"\0" in piece for piece in pieces) <= 1
 
 
 def test_the_views_own_changes_are_heard_once(scene, workspace, mount_view, watch):

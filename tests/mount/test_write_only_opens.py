@@ -1,4 +1,4 @@
-"""A write-only open writes past the kernel's cache, and no reader may notice."""
+"""What readers and the disk see of a write-only open."""
 
 import concurrent.futures
 import os

@@ -28,7 +28,10 @@ typedef struct BnNode {
     atomic_bool unlinked; /* a request took a name of it, so it may rightly have none */
     atomic_bool awaited;  /* it is held for an open to come, so no close lets go of it */
 
-    atomic_int until_listed; /* of a directory: see fs/view/cache/ahead.h */
+    union {
+        atomic_int until_listed; /* of a directory: see fs/view/cache/ahead.h */
+        atomic_uint cached_end;  /* of a file: where the kernel's pages end, in 32 bits, or 0 */
+    };
 
     /* Under the table's lock. */
     uint32_t holds;

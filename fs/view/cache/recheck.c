@@ -17,7 +17,12 @@ typedef struct {
 
 static void refresh(const BnCaches *caches, BnNode *node, bool content)
 {
-    if (bn_notify_node(caches->session, node->number, content))
+    bool reached = bn_notify_node(caches->session, node->number, content);
+
+    /* Afterwards, since that waits for the READs that are under way. */
+    if (content && S_ISREG(node->type))
+        node->cached_end = 0;
+    if (reached)
         return;
 
     /* The kernel has yet to read our reply that tells it of the node. Expiring waits for that. */

@@ -14,11 +14,6 @@
 /* libfuse splices a reply only if it fits a pipe, header and all, and a user's pipe holds 1 MiB. */
 #define LONGEST_READ 524288
 
-enum {
-    /* The first protocol on which a direct write was seen to leave no stale page behind. */
-    COHERENT_DIRECT_WRITES = 46,
-};
-
 typedef struct BnService {
     BnLoop *loop;
     int result; /* of starting the threads */
@@ -45,7 +40,6 @@ static void on_init(void *data, struct fuse_conn_info *connection)
         wanted |= FUSE_CAP_POSIX_LOCKS | FUSE_CAP_FLOCK_LOCKS;
     connection->want = wanted & connection->capable;
     connection->max_read = LONGEST_READ;
-    view->writes_direct = connection->proto_minor >= COHERENT_DIRECT_WRITES;
     /* Where some callers may keep the setuid bits, only the kernel knows which. */
     bn_libfuse_ask_more(connection, !view->setup.settings->allow_special);
 }

@@ -15,7 +15,6 @@
         g_rw_lock_writer_locker_new(&floor_of(req)->lock)
 
 enum {
-    COHERENT_DIRECT_WRITES = 46,
     DOTS = 2,
 };
 
@@ -45,15 +44,12 @@ static void touch(Node *node)
 }
 
 /* Keep this like its namesake in fs/view/session/session.c. */
-static void on_init(void *data, struct fuse_conn_info *connection)
+static void on_init(void *data G_GNUC_UNUSED, struct fuse_conn_info *connection)
 {
-    Floor *floor = data;
-
     connection->want =
         connection->capable & (FUSE_CAP_ASYNC_READ | FUSE_CAP_ASYNC_DIO | FUSE_CAP_AUTO_INVAL_DATA |
                                FUSE_CAP_READDIRPLUS | FUSE_CAP_POSIX_ACL | FUSE_CAP_SPLICE_WRITE);
     connection->max_read = LONGEST_READ;
-    floor->writes_direct = connection->proto_minor >= COHERENT_DIRECT_WRITES;
     bn_libfuse_ask_more(connection, true);
 }
 
@@ -140,10 +136,9 @@ static void on_unlink(fuse_req_t req, fuse_ino_t dir, const char *name)
     fuse_reply_err(req, 0);
 }
 
-static struct fuse_file_info *hand_out(fuse_req_t req, struct fuse_file_info *fi)
+static struct fuse_file_info *hand_out(struct fuse_file_info *fi)
 {
     fi->keep_cache = fi->noflush = true;
-    fi->direct_io = floor_of(req)->writes_direct && (fi->flags & O_ACCMODE) == O_WRONLY;
     return fi;
 }
 
@@ -152,7 +147,7 @@ static void on_create(fuse_req_t req, fuse_ino_t dir, const char *name, mode_t m
 {
     struct fuse_entry_param entry = make(req, dir, name, mode);
 
-    fuse_reply_create(req, &entry, hand_out(req, fi));
+    fuse_reply_create(req, &entry, hand_out(fi));
 }
 
 static void decline(fuse_req_t req, fuse_ino_t ino G_GNUC_UNUSED,
@@ -164,7 +159,7 @@ static void decline(fuse_req_t req, fuse_ino_t ino G_GNUC_UNUSED,
 static void on_open(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info *fi)
 {
     if (floor_of(req)->sees_opens)
-        fuse_reply_open(req, hand_out(req, fi));
+        fuse_reply_open(req, hand_out(fi));
     else
         decline(req, ino, fi);
 }

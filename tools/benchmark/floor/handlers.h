@@ -14,7 +14,6 @@
 typedef struct {
     Node *root;
     bool sees_opens;
-    atomic_bool writes_direct;
     GRWLock lock; /* guards the tree, and what follows */
     ino_t made;   /* counts new nodes */
 } Floor;
