@@ -60,6 +60,15 @@ Bytes that are not UTF-8 appear as U+FFFD, and a field such as *path\_hex* then
 has the exact bytes. A text of over 4,096 bytes (less in a small log) loses its
 middle.
 
+A record is written at once. Its repeats in the next ten seconds are counted,
+and written as one line with the next record after that time, or when the mount
+ends.
+
+Before the file reaches half of *log-size*, it is renamed to _NAME_*.1*,
+replacing the older part. An eighth of the size is carried over. That share
+keeps the earliest records of the last week for each reason, but only 32 from
+one minute with the same operation and command.
+
 With *--hosts*, each line has *host*, *port*, *reached* and *refusals*.
 
 # WHY
