@@ -46,7 +46,8 @@ def test_a_hook_that_only_the_repository_leads_to_is_named(scene, how):
 def test_husky_installs_again_and_its_hooks_run(scene, workspace, draft):
     options = (*use_tools(scene, "husky", "node"), *draft)
     populate(workspace, {".husky/pre-commit": REJECT})
-    scene.sh("husky")
+    # Run by root, newer Node.js copies the owner of husky's own files too.
+    scene.sh('husky; chown -R "$(id -u):$(id -g)" .husky')
     before = snapshot(workspace / ".husky")
     other = Shell(scene, *options)
     result = inside(scene, f"husky; {COMMIT}", *options, status=1)

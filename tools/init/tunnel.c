@@ -16,9 +16,11 @@ static void read_head(int proxy, char *head, size_t size)
 {
     size_t length = 0;
 
-    while (length < size - 1 && read(proxy, head + length, 1) == 1)
-        if (++length >= 4 && memcmp(head + length - 4, "\r\n\r\n", 4) == 0)
+    while (length < size - 1 && read(proxy, head + length, 1) == 1) {
+        length++;
+        if (length >= 4 && memcmp(head + length - 4, "\r\n\r\n", 4) == 0)
             break;
+    }
     head[length] = '\0';
 }
 

@@ -60,7 +60,7 @@ int bn_overlay_put_merged(BnStore *store, const BnMerged *merged)
     stat.st.st_mode = merged->mode;
     if (result == 0)
         result = bn_stored_copy(overlay, ours->handle, &stat.st, false, &node, &made);
-    if (result < 0)
+    if (result != 0)
         return result;
 
     result = bn_write_all(made.fd, g_bytes_get_data(merged->content, NULL),
