@@ -244,6 +244,7 @@ fs_sources = files(
   'view/cache/hints.c',
   'view/cache/listings.c',
   'view/cache/nodes.c',
+  'view/cache/pages.c',
   'view/cache/recheck.c',
   'view/cache/replay.c',
   'view/cache/teller.c',

@@ -663,10 +663,11 @@ a container's runtime already has one, 32-bit programs get no sockets.
   program that stands in it gets *ESTALE* until the new path is first used.
 - The directories of another filesystem that is mounted in the workspace have
   other inode numbers.
-- While the host appends to a file, a read of its end can return zeros in place
-  of the newest bytes, if another process in the view asks for its size at that
-  moment. The kernel takes the size before it drops the old page. A later read
-  is right.
+- A read at the end of a file that is being appended to can return zeros in
+  place of the newest bytes, because the kernel takes the new size while the
+  reader holds the old page. A later read is right, and so is the file. It takes
+  a second process that asks for the size during the host's append, or a reader
+  and a writer in the view that are both held up at the wrong instant.
 - A file with *chattr +a* cannot be appended to.
 - A path from the workspace's root may have 65,535 bytes (*ENAMETOOLONG*), and a
   chain 40 links (*ELOOP*). A link that holds *..* is followed straight to its

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "fs/base/times.h"
+#include "fs/view/cache/pages.h"
 #include "fs/view/entry.h"
 #include "fs/view/handlers.h"
 #include "fs/view/turns.h"
@@ -33,17 +34,6 @@ static void reply_attributes(fuse_req_t req, int result, const Attributes *attri
         fuse_reply_attr(req, &attributes->st, attributes->timeout);
 }
 
-/*
- * The kernel takes a new size before it drops the old pages, so whoever is reading the last of them
- * finds zeros up to the new end. A replay can do without: the host's append will bring another.
- */
-static bool outgrew_its_pages(const BnOperand *file)
-{
-    unsigned end = S_ISREG(file->node->type) ? file->node->cached_end : 0;
-
-    return end != 0 && end != (unsigned)file->target.stat.st.st_size;
-}
-
 static int get_attributes(BnRequest *request, fuse_ino_t ino, Attributes *out)
 {
     g_auto(BnOperand) file = {0};
@@ -55,7 +45,9 @@ static int get_attributes(BnRequest *request, fuse_ino_t ino, Attributes *out)
         return 0;
     }
     int result = bn_request_find(request, ino, &file);
-    if (result == 0 && request->replays && outgrew_its_pages(&file))
+    /* A replay can do without the new size: the host's append will bring another. */
+    if (result == 0 && request->replays &&
+        bn_pages_end_elsewhere(file.node, file.target.stat.st.st_size))
         return -EBUSY;
     if (result == 0)
         describe(request, &file, out);
@@ -67,7 +59,11 @@ static void on_getattr(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info *fi
     BnRequest request = bn_request(req, "stat");
     Attributes attributes = {0};
     int result = bn_turn_await(&request, ino);
+    BnNode *node = request.replays ? NULL : bn_nodes_get(request.view->nodes, ino);
 
+    if (bn_pages_may_lack_a_write(node))
+        bn_pages_drop(request.view->session, node);
+    bn_nodes_release(request.view->nodes, node);
     if (result == 0)
         result = BN_SERVE(&request, get_attributes(&request, ino, &attributes));
     if (result == -ESTALE)

@@ -2,6 +2,8 @@
 #include <fcntl.h>
 #include <sys/uio.h>
 
+#include "fs/base/times.h"
+#include "fs/view/cache/pages.h"
 #include "fs/view/handlers.h"
 
 enum {
@@ -10,19 +12,8 @@ enum {
 
 typedef struct {
     fuse_req_t req;
-    fuse_ino_t ino;
+    BnNode *node;
 } Reading;
-
-/* Call before the reply, when a READ finds the file's end. */
-static void note_end(const Reading *reading, off_t end)
-{
-    BnView *view = fuse_req_userdata(reading->req);
-    BnNode *node = bn_nodes_get(view->nodes, reading->ino);
-
-    if (node)
-        node->cached_end = (unsigned)end;
-    bn_nodes_release(view->nodes, node);
-}
 
 static void reply_spliced(void *data, int fd, size_t size, off_t offset)
 {
@@ -32,7 +23,7 @@ static void reply_spliced(void *data, int fd, size_t size, off_t offset)
 
     if (fstat(fd, &st) == 0 && st.st_size < offset + (off_t)size) {
         source.buf[0].size = (size_t)MAX(st.st_size - offset, 0);
-        note_end(reading, st.st_size);
+        bn_pages_note_end(reading->node, st.st_size);
     }
     source.buf[0].flags = FUSE_BUF_IS_FD | FUSE_BUF_FD_SEEK | FUSE_BUF_FD_RETRY;
     source.buf[0].fd = fd;
@@ -44,7 +35,6 @@ static void on_read(fuse_req_t req, fuse_ino_t ino, size_t size, off_t offset,
                     struct fuse_file_info *fi G_GNUC_UNUSED)
 {
     BnRequest request = bn_request(req, "read");
-    Reading reading = {req, ino};
     char buffer[WORTH_SPLICING];
     BnOp op = {BN_OP_READ, .buffer = buffer, .size = size, .offset = offset};
 
@@ -52,13 +42,16 @@ static void on_read(fuse_req_t req, fuse_ino_t ino, size_t size, off_t offset,
         fuse_reply_buf(req, NULL, 0);
         return;
     }
+    Reading reading = {req, bn_nodes_get(request.view->nodes, ino)};
+    bn_pages_note_read(reading.node, request.ask.pid);
     if (size >= sizeof buffer) {
         op.send = reply_spliced;
         op.buffer = &reading;
     }
     int result = BN_SERVE(&request, bn_request_read(&request, ino, &op));
     if (!op.send && result > 0 && (size_t)result < size)
-        note_end(&reading, offset + result);
+        bn_pages_note_end(reading.node, offset + result);
+    bn_nodes_release(request.view->nodes, reading.node);
     if (result < 0)
         fuse_reply_err(req, -result);
     else if (!op.send)
@@ -113,12 +106,36 @@ static int write_whole(fuse_req_t req, fuse_ino_t ino, const char *data, int siz
     return done;
 }
 
+static int read_mtime(BnRequest *request, fuse_ino_t ino, struct timespec *mtime)
+{
+    g_auto(BnOperand) file = {0};
+    int result = bn_request_find(request, ino, &file);
+
+    *mtime = file.target.stat.st.st_mtim;
+    return result;
+}
+
+static bool find_mtime(fuse_req_t req, fuse_ino_t ino, struct timespec *mtime)
+{
+    BnRequest request = bn_request(req, "write");
+
+    return BN_SERVE(&request, read_mtime(&request, ino, mtime)) == 0;
+}
+
 static void on_write(fuse_req_t req, fuse_ino_t ino, const char *data, size_t size, off_t offset,
                      struct fuse_file_info *fi)
 {
     BnView *view = fuse_req_userdata(req);
+    BnNode *node = fi->writepage ? NULL : bn_nodes_get(view->nodes, ino);
+    pid_t thread = fuse_req_ctx(req)->pid;
+    struct timespec before;
+    struct timespec after;
+    bool timed = bn_pages_read_by_another(node, thread) && find_mtime(req, ino, &before);
     int result = write_whole(req, ino, data, (int)size, offset, fi);
 
+    bn_pages_note_write(node, thread,
+                        timed && find_mtime(req, ino, &after) && !bn_time_equal(before, after));
+    bn_nodes_release(view->nodes, node);
     /* Whoever stored to a mapped page has gone on, and hears of this only by msync. */
     if (result < 0 && fi->writepage) {
         BnRequest request = bn_request(req, "write");

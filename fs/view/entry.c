@@ -1,5 +1,7 @@
 #include "fs/view/entry.h"
 
+#include "fs/view/cache/pages.h"
+
 /* Where nothing reports the host's changes. */
 #define UNWATCHED_SECONDS 0.9
 
@@ -14,7 +16,7 @@ static double name_timeout(const BnDentry *dentry)
 /* `dir` is the directory whose watch reports changes to the node. */
 static double attr_timeout(BnView *view, BnNode *node, const BnNode *dir, const struct stat *st)
 {
-    if (dir == node && bn_teller_bars(view->teller, node->number))
+    if (dir == node ? bn_teller_bars(view->teller, node->number) : bn_pages_may_lack_a_write(node))
         return 0;
     if (dir && bn_node_is_watched(dir))
         return view->setup.settings->cache_seconds;

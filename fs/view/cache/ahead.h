@@ -32,5 +32,6 @@ void bn_ahead_count(BnAhead *ahead, uint64_t number);
 /* Somebody is listing it already, or has just made it. */
 static inline void bn_ahead_forgo(BnNode *dir)
 {
-    dir->until_listed = -1;
+    if (S_ISDIR(dir->type))
+        dir->until_listed = -1;
 }

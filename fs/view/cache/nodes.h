@@ -29,8 +29,16 @@ typedef struct BnNode {
     atomic_bool awaited;  /* it is held for an open to come, so no close lets go of it */
 
     union {
-        atomic_int until_listed; /* of a directory: see fs/view/cache/ahead.h */
-        atomic_uint cached_end;  /* of a file: where the kernel's pages end, in 32 bits, or 0 */
+        struct {                     /* of a directory */
+            atomic_int until_listed; /* see fs/view/cache/ahead.h */
+            atomic_uint epoch;       /* counts the host's changes in it */
+            atomic_uint making;      /* a digest of the name that a request is adding, or 0 */
+        };
+        struct { /* of a file, since its pages were last dropped; see fs/view/cache/pages.h */
+            atomic_uint cached_end; /* where a READ found its end, in 32 bits, or 0 */
+            atomic_int reader;      /* the thread that has sent READs since the last WRITE, or 0 */
+            atomic_uint overtaken;  /* counts the WRITEs that another's READ may have overtaken */
+        };
     };
 
     /* Under the table's lock. */
@@ -40,8 +48,6 @@ typedef struct BnNode {
 
     /* The watcher's. */
     atomic_int watch;    /* of a directory: a descriptor, BN_WATCH_NEEDLESS or one of the above */
-    atomic_uint epoch;   /* of a directory: counts the host's changes in it */
-    atomic_uint making;  /* of a directory: a digest of the name that a request is adding, or 0 */
     atomic_bool shared;  /* of a directory: another has made or taken a name in it */
     atomic_bool settled; /* of a directory: no lock in it can have been let go of unheard */
     atomic_uint echoes;  /* the last batch that may hold the echo of a request's change to it */

@@ -1,5 +1,7 @@
 #include "fs/view/cache/recheck.h"
 
+#include "fs/view/cache/pages.h"
+
 #define CONTENT (IN_MODIFY | IN_CLOSE_WRITE)
 
 enum {
@@ -17,12 +19,8 @@ typedef struct {
 
 static void refresh(const BnCaches *caches, BnNode *node, bool content)
 {
-    bool reached = bn_notify_node(caches->session, node->number, content);
-
-    /* Afterwards, since that waits for the READs that are under way. */
-    if (content && S_ISREG(node->type))
-        node->cached_end = 0;
-    if (reached)
+    if (content ? bn_pages_drop(caches->session, node)
+                : bn_notify_node(caches->session, node->number, false))
         return;
 
     /* The kernel has yet to read our reply that tells it of the node. Expiring waits for that. */
