@@ -106,20 +106,20 @@ static int write_whole(fuse_req_t req, fuse_ino_t ino, const char *data, int siz
     return done;
 }
 
-static int read_mtime(BnRequest *request, fuse_ino_t ino, struct timespec *mtime)
+static int read_status(BnRequest *request, fuse_ino_t ino, struct stat *st)
 {
     g_auto(BnOperand) file = {0};
     int result = bn_request_find(request, ino, &file);
 
-    *mtime = file.target.stat.st.st_mtim;
+    *st = file.target.stat.st;
     return result;
 }
 
-static bool find_mtime(fuse_req_t req, fuse_ino_t ino, struct timespec *mtime)
+static bool find_status(fuse_req_t req, fuse_ino_t ino, struct stat *st)
 {
     BnRequest request = bn_request(req, "write");
 
-    return BN_SERVE(&request, read_mtime(&request, ino, mtime)) == 0;
+    return BN_SERVE(&request, read_status(&request, ino, st)) == 0;
 }
 
 static void on_write(fuse_req_t req, fuse_ino_t ino, const char *data, size_t size, off_t offset,
@@ -128,13 +128,15 @@ static void on_write(fuse_req_t req, fuse_ino_t ino, const char *data, size_t si
     BnView *view = fuse_req_userdata(req);
     BnNode *node = fi->writepage ? NULL : bn_nodes_get(view->nodes, ino);
     pid_t thread = fuse_req_ctx(req)->pid;
-    struct timespec before;
-    struct timespec after;
-    bool timed = bn_pages_read_by_another(node, thread) && find_mtime(req, ino, &before);
+    struct stat before;
+    struct stat after;
+    bool appends = bn_pages_read_by_another(node, thread) && find_status(req, ino, &before) &&
+                   offset >= before.st_size;
     int result = write_whole(req, ino, data, (int)size, offset, fi);
 
     bn_pages_note_write(node, thread,
-                        timed && find_mtime(req, ino, &after) && !bn_time_equal(before, after));
+                        appends && find_status(req, ino, &after) &&
+                            !bn_time_equal(before.st_mtim, after.st_mtim));
     bn_nodes_release(view->nodes, node);
     /* Whoever stored to a mapped page has gone on, and hears of this only by msync. */
     if (result < 0 && fi->writepage) {

@@ -228,6 +228,7 @@ def test_allow_reaches_the_running_sandboxes_of_one_workspace(internet, scene):
 def test_allow_works_from_outside_only(internet, scene):
     internet.serve(Site, WWW)
     script = f"""
+        unset ASAN_OPTIONS UBSAN_OPTIONS  # they name a directory that is not shown
         ! {BENEATH} allow {WWW} || exit 1; find {scene.runtime} -type s; echo tried
         read -r _; curl -fs {WWW} || echo refused; read -r _; curl -fs {WWW}"""
     run = start_inside(internet, script, *allowing("@none"), "--expose", BENEATH.parent,

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from harness import BENEATH, Link, populate
+from harness import BENEATH, Link, need, populate
 from harness.toolchains import use_tools
 from sandboxed import Shell, inside, program, remedies
 from terminal import Terminal
@@ -123,6 +123,7 @@ def test_diff_pages_on_a_terminal_and_nowhere_else(scene, terminal):
     assert "paged:+" not in terminal.command(f"{paged} | cat")
     assert "paged:+" not in terminal.command(f"BENEATH_PAGER= {paged}")
 
+    need("less")
     terminal.type("TERM=xterm beneath diff fix --color never\n")
     assert "+500" not in terminal.expect(r"\+10\b(?s:.*):")
     terminal.type("q")

@@ -26,11 +26,11 @@ void bn_pages_note_end(BnNode *node, off_t end)
         node->cached_end = (unsigned)end;
 }
 
-void bn_pages_note_write(BnNode *node, pid_t thread, bool moved_mtime)
+void bn_pages_note_write(BnNode *node, pid_t thread, bool left_to_kernel)
 {
     int reader = has_pages(node) ? atomic_exchange(&node->reader, 0) : 0;
 
-    if (reader != 0 && reader != thread && !moved_mtime)
+    if (reader != 0 && reader != thread && !left_to_kernel)
         node->overtaken++;
 }
 
