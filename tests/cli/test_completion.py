@@ -32,7 +32,7 @@ SHELLS = {
         bind -x '"\\C-t": echo "$READLINE_LINE" >>"$LINES_FILE"; READLINE_LINE='
     """),
     "zsh": (["-fi"], """
-        ln -s "$SCRIPTS/completion.zsh" ~/_beneath; fpath+=(~); autoload compinit; compinit -uD
+        ln -s "$SCRIPTS/completion.zsh" ~/_beneath; fpath+=(~); autoload compinit; compinit -u -D
         note() { print -r -- $BUFFER >>$LINES_FILE; BUFFER= }; zle -N note; bindkey '^T' note
     """),
     "fish": (["--no-config", "-i"], """
