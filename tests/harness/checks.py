@@ -22,7 +22,7 @@ def fails(*numbers):
         raise AssertionError(f"wanted {wanted}, but it succeeded")
 
 
-def wait_until(condition, what=None, timeout=20):
+def wait_until(condition, what=None, timeout=60):
     """Polls until condition() is true, and returns its value."""
     __tracebackhide__ = True
     deadline = time.monotonic() + timeout

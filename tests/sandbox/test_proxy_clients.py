@@ -6,7 +6,6 @@ import subprocess
 import threading
 import urllib.parse
 
-import paramiko
 import pytest
 
 from agents import NODE_22, need_agents
@@ -16,6 +15,8 @@ from harness.toolchains import use_tools
 from registries import Registry, cargo_project
 from sandboxed import inside
 from sites import Site
+
+paramiko = pytest.importorskip("paramiko")
 
 WWW = "www.example.test"
 ALLOW = f"--allow-host={WWW}"

@@ -5,7 +5,7 @@ import socket
 
 import pytest
 
-from harness import Canary, Link, populate, snapshot
+from harness import Canary, Link, need, populate, snapshot
 from harness.toolchains import SYSTEM_PATH
 from sandboxed import DIRECT_AND_DRAFT, Shell, inside, program, python_inside, remedies
 
@@ -75,6 +75,7 @@ def test_links_among_the_tools_bring_programs_and_nothing_else(scene):
 
 
 def test_npm_and_pip_keep_their_settings_and_lose_their_credentials(scene):
+    need("npm")
     populate(scene.home, {
         ".npmrc": "registry=http://npm.invalid/\nignore-scripts=true\n"
                   "//npm.invalid/:_authToken=canary\n//other.invalid/:_authToken=${NPM_TOKEN}\n",

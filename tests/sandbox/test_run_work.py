@@ -142,6 +142,7 @@ def test_a_c_build(scene, draft):
 
 @DIRECT_AND_DRAFT
 def test_a_venv_with_pip(scene, registry, draft):
+    pytest.importorskip("ensurepip")
     use_tools(scene)
     wheel = registry.add_wheel("greeter")
     assert quietly(scene, f"python3 -m venv .venv; .venv/bin/pip -q install --no-index {wheel}\n"
