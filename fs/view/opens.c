@@ -114,6 +114,8 @@ static void on_create(fuse_req_t req, fuse_ino_t dir, const char *name, mode_t m
     }
     int result = BN_SERVE(&request, create(&request, dir, name, mode, fi, &entry));
 
+    if (result == -ESTALE)
+        bn_turn_start_over(&request);
     if (result == 0)
         bn_turn_by_name(req, dir, name);
     if (result < 0) {

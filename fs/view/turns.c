@@ -74,6 +74,8 @@ int bn_turn_await(BnRequest *request, fuse_ino_t ino)
 
 void bn_turn_start_over(const BnRequest *request)
 {
+    /* This is the call's one ESTALE, so no bar may turn it back. */
+    bn_teller_turn_back(request->view->teller, request->ask.pid);
     RETRY_OF(request)->node = 0;
     RETRY_OF(request)->tid = request->ask.pid;
 }

@@ -62,9 +62,16 @@ def insert(kind, seat):
     path = os.path.expanduser("~/.crowd.db") if kind == "home-wal" else "crowd.db"
     with contextlib.closing(sqlite3.connect(path, timeout=60, isolation_level=None)) as db:
         db.executescript("pragma synchronous=off; begin immediate")
-        db.execute("create table if not exists rows(seat, number)")
-        number, = db.execute("select count(*) + 1 from rows where seat = ?", [seat]).fetchone()
-        db.execute("insert into rows values(?, ?)", [seat, number])
+        try:
+            db.execute("create table if not exists rows(seat, number)")
+            number, = db.execute("select count(*) + 1 from rows where seat = ?", [seat]).fetchone()
+            db.execute("insert into rows values(?, ?)", [seat, number])
+        except sqlite3.OperationalError as error:
+            # SQLite takes any failure to open the file for a sign that it is read-only.
+            if not error.sqlite_errorname.startswith("SQLITE_READONLY"):
+                raise
+            print(f"sqlite failed, with {error.sqlite_errorname}", file=sys.stderr)
+            return None
         db.execute("commit")
     return number
 

@@ -131,5 +131,7 @@ def test_every_acknowledged_change_is_there(scene, workspace):
     assert crowd.done.keys() == WORK.keys()
     said = (scene.dir / "said").read_text()
     scene.check_stderr(said)
-    report(collections.Counter(line for line in said.splitlines() if "git failed" in line))
+    report(collections.Counter(line for line in said.splitlines() if " failed, with " in line))
+    # An open that races the file's creation can get ESTALE twice, which loses nothing.
+    assert said.count("sqlite failed") <= 1, said
     report(f"{crowd.kills} runs killed; acknowledged and there: {dict(crowd.done)}")
