@@ -665,11 +665,12 @@ a container's runtime already has one, 32-bit programs get no sockets.
   other inode numbers.
 - A read at the end of a file that is being appended to can return zeros in
   place of the newest bytes, because the kernel takes the new size while the
-  reader holds the old page. A later read is right, and so is the file. It takes
-  a second process that asks for the size during the host's append, or a reader
-  and a writer in the view that are both held up at the wrong instant.
-- An *open* with O_CREAT that races another's creation of the same file can get
-  *ESTALE*, rarely. SQLite reports that as a read-only database.
+  reader holds the old page. A later read is right, and so is the file. It is
+  likeliest on a busy machine, or when a second process asks for the size during
+  the host's append.
+- With many writers, SQLite has rarely called a database read-only. Nothing is
+  lost. The likely cause is *ESTALE* from an *open* that races another's
+  creation of the file.
 - A file with *chattr +a* cannot be appended to.
 - A path from the workspace's root may have 65,535 bytes (*ENAMETOOLONG*), and a
   chain 40 links (*ELOOP*). A link that holds *..* is followed straight to its

@@ -27,7 +27,7 @@ def test_a_reader_at_the_end_gets_what_was_written(view):
         pieces.append(reader.read())
         assert os.pread(reader.fileno(), 8 * ROUNDS, 0) == b"x" * 7 * ROUNDS
     assert sum(map(len, pieces)) == 7 * ROUNDS
-    # The kernel's own race, under LIMITS OF A VIEW in beneath(1), takes two preemptions to lose.
+    # The kernel's own race, under LIMITS OF A VIEW in beneath(1), can spoil a rare read.
     assert sum(b"\0" in piece for piece in pieces) <= 2
 
 

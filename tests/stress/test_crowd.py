@@ -132,6 +132,6 @@ def test_every_acknowledged_change_is_there(scene, workspace):
     said = (scene.dir / "said").read_text()
     scene.check_stderr(said)
     report(collections.Counter(line for line in said.splitlines() if " failed, with " in line))
-    # An open that races the file's creation can get ESTALE twice, which loses nothing.
+    # A rare failure that loses nothing, and whose cause is unconfirmed; see beneath(1).
     assert said.count("sqlite failed") <= 1, said
     report(f"{crowd.kills} runs killed; acknowledged and there: {dict(crowd.done)}")

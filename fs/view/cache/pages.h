@@ -1,5 +1,5 @@
 /*
- * Two ways in which the kernel's pages of a file go wrong, and what we note to prevent them.
+ * Two ways in which the kernel's pages of a file go wrong, and what we note to make that rare.
  *
  * It takes a new size before it drops the old pages. Whoever is reading the last of those then
  * finds zeros up to the new end.
