@@ -86,7 +86,7 @@ static int fetch(const void *data, int *found)
 int bn_parked_clone(const BnParked *parked)
 {
     int found[2];
-    int result = bn_run_errand(fetch, parked->fds, parked->fds, BN_PATIENCE, found);
+    int result = bn_run_errand(fetch, parked->fds, parked->fds, BN_NEVER_WAITS, found);
 
     return result < 0 ? result : found[0];
 }

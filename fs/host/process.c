@@ -74,6 +74,58 @@ void bn_close_all_but(const int *kept, size_t count)
     closefrom(last + 1);
 }
 
+/* A function of its own, since the child may write to no frame that its parent returns to. */
+G_GNUC_NO_INLINE static _Noreturn void run_child(BnChildMain child, const void *data,
+                                                 const sigset_t *mask)
+{
+    setsid();
+    sigprocmask(SIG_SETMASK, mask, NULL);
+    child(data);
+    _exit(0);
+}
+
+pid_t bn_vfork(BnChildMain child, const void *data)
+{
+    sigset_t mask;
+    sigset_t all;
+
+    /* Were the terminal to stop the child, we could neither stop nor go on. */
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, &mask);
+    // NOLINTBEGIN(clang-analyzer-*fork)
+    pid_t pid = vfork();
+    if (pid == 0)
+        run_child(child, data, &mask);
+    // NOLINTEND(clang-analyzer-*fork)
+    pid = bn_check(pid);
+    sigprocmask(SIG_SETMASK, &mask, NULL);
+    return pid;
+}
+
+typedef struct {
+    BnErrand errand;
+    const void *data;
+    const int *given;
+    int report;
+} Errand;
+
+static void do_errand(const void *data)
+{
+    const Errand *job = data;
+    const int *given = job->given;
+    int fds[BN_SOCKET_MAX_FDS] = {-1, -1};
+
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    /* With a daemon's /dev/fuse, it would wait for ever on a mount whose daemon has died. */
+    bn_close_all_but((int[]){job->report, given ? given[0] : -1, given ? given[1] : -1}, 3);
+    /* Nor may it hold our standard streams, should it outlast us. */
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        dup2(job->report, fd);
+    int result = job->errand(job->data, fds);
+    bn_socket_send(job->report, &result, sizeof result, result == 0 ? fds : NULL);
+    _exit(0);
+}
+
 int bn_run_errand(BnErrand errand, const void *data, const int *given, gint64 patience, int *found)
 {
     int fds[BN_SOCKET_MAX_FDS] = {-1, -1};
@@ -84,23 +136,15 @@ int bn_run_errand(BnErrand errand, const void *data, const int *given, gint64 pa
         return bn_errno();
     bn_autofd int near = ends[0];
     bn_autofd int far = ends[1];
-    pid_t child = fork();
+    const Errand job = {errand, data, given, far};
+    pid_t child = patience == BN_NEVER_WAITS ? bn_vfork(do_errand, &job) : bn_check(fork());
     if (child < 0)
-        return bn_errno();
-    if (child == 0) {
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
-        /* With a daemon's /dev/fuse, it would wait for ever on a mount whose daemon has died. */
-        bn_close_all_but((int[]){far, given ? given[0] : -1, given ? given[1] : -1}, 3);
-        /* Nor may it hold our standard streams, should it outlast us. */
-        for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-            dup2(far, fd);
-        result = errand(data, fds);
-        bn_socket_send(far, &result, sizeof result, result == 0 ? fds : NULL);
-        _exit(0);
-    }
+        return child;
+    if (child == 0)
+        do_errand(&job);
 
     bn_close(&far);
-    if (bn_await_readable(near, g_get_monotonic_time() + patience) &&
+    if (bn_await_readable(near, g_get_monotonic_time() + ABS(patience)) &&
         bn_socket_receive(near, &result, sizeof result, fds) != sizeof result)
         result = -EIO;
     kill(child, SIGKILL);

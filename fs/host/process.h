@@ -24,6 +24,17 @@ int bn_await_lock(int fd, int kind, gint64 patience);
 bool bn_await_child(pid_t child, gint64 deadline, int *status);
 
 /*
+ * Runs `child` in a process with a session of its own, and returns its pid, or a negative errno,
+ * once it has ended or called exec. That spares copying our memory, which the child borrows: it may
+ * make only system calls, and none that could wait for another process.
+ */
+typedef void (*BnChildMain)(const void *data);
+pid_t bn_vfork(BnChildMain child, const void *data);
+
+/* As the patience for an errand that is fit for bn_vfork(). */
+#define BN_NEVER_WAITS (-BN_PATIENCE)
+
+/*
  * Runs `errand` in a child that has none of our descriptors but the two of `given`, and is killed
  * after `patience`. It may make only system calls. Returns its result, 0 or a negative errno, or
  * -ETIMEDOUT; and in `found` the descriptors that it left there. Both arrays have two places, with

@@ -6,6 +6,7 @@
 
 #include "fs/base/fd.h"
 #include "fs/host/parking.h"
+#include "fs/host/process.h"
 
 /* Goes by way of numbers above all that are in play, so that no move overwrites a later source. */
 static int arrange(posix_spawn_file_actions_t *actions, const int *fds, int count)
@@ -66,9 +67,30 @@ static int execute(char *const *argv, const int *fds, int count, int *report)
         return bn_errno();
     *report = count;
     closefrom(count + 1);
-    if (setsid() >= 0 && chdir("/") == 0)
+    if (chdir("/") == 0)
         execve(argv[0], argv, no_environment);
     return bn_errno();
+}
+
+typedef struct {
+    char *const *argv;
+    const int *fds;
+    size_t count;
+    const char *dir;
+    const int *clones;
+    size_t clone_count;
+    int report;
+} Launch;
+
+static void launch(const void *data)
+{
+    const Launch *job = data;
+    int report = job->report;
+    int result = bn_attach_clones(job->dir, job->clones, job->clone_count);
+
+    if (result == 0)
+        result = execute(job->argv, job->fds, (int)job->count, &report);
+    bn_write_all(report, &result, sizeof result);
 }
 
 pid_t bn_spawn_with_mounts(char *const *argv, const int *fds, size_t count, const char *dir,
@@ -81,16 +103,9 @@ pid_t bn_spawn_with_mounts(char *const *argv, const int *fds, size_t count, cons
         return bn_errno();
     bn_autofd int near = ends[0];
     bn_autofd int far = ends[1];
-    pid_t pid = fork();
+    pid_t pid = bn_vfork(launch, &(Launch){argv, fds, count, dir, clones, clone_count, far});
     if (pid < 0)
-        return bn_errno();
-    if (pid == 0) {
-        result = bn_attach_clones(dir, clones, clone_count);
-        if (result == 0)
-            result = execute(argv, fds, (int)count, &far);
-        bn_write_all(far, &result, sizeof result);
-        _exit(1);
-    }
+        return pid;
     bn_close(&far);
     if (TEMP_FAILURE_RETRY(read(near, &result, sizeof result)) <= 0)
         return pid;

@@ -97,17 +97,27 @@ static bool has_room(const BnSandboxPlan *plan, const char *dir)
     return plan->map->places->len < MOST_PLACES;
 }
 
+/* What such a link names is shown with it, or is a link that has its own turn. */
+static bool names_sibling(const char *link)
+{
+    g_autofree char *text = NULL;
+
+    return bn_host_readlink(link, &text) == 0 && !strchr(text, '/') && !g_str_equal(text, "..");
+}
+
 /* Without `all`, only links to programs are followed. */
 static void follow_links(const BnSandboxPlan *plan, const char *dir, bool all)
 {
     g_autoptr(GPtrArray) entries = list(dir);
+    struct stat st;
+    bool is_shown = entries && bn_host_stat(dir, false, &st) == 0 && S_ISDIR(st.st_mode);
 
     for (guint i = 0; entries && i < entries->len; i++) {
         const BnEntry *entry = entries->pdata[i];
         g_autofree char *link = bn_path_join(dir, entry->name);
-        struct stat st;
 
-        if (!S_ISLNK(entry->type) || bn_host_stat(link, true, &st) < 0)
+        if (!S_ISLNK(entry->type) || (is_shown && names_sibling(link)) ||
+            bn_host_stat(link, true, &st) < 0)
             continue;
         bool is_program = S_ISREG(st.st_mode) && (st.st_mode & S_IXUSR);
         g_autofree char *real = is_program || all ? vet(plan, link) : NULL;
