@@ -18,6 +18,12 @@ static inline uint64_t bn_time_to_ns(struct timespec time)
     return time.tv_sec < 0 ? 0 : (uint64_t)time.tv_sec * BN_NS_PER_SECOND + (uint64_t)time.tv_nsec;
 }
 
+/* For this many nanoseconds after a change at `ctime`, another may leave the ctime as it is. */
+static inline int64_t bn_time_tick(struct timespec ctime)
+{
+    return ctime.tv_nsec ? BN_NS_PER_SECOND / 50 : (int64_t)2 * BN_NS_PER_SECOND;
+}
+
 static inline struct timespec bn_time_from_ns(uint64_t ns)
 {
     return (struct timespec){.tv_sec = (time_t)(ns / BN_NS_PER_SECOND),

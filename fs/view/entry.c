@@ -1,5 +1,6 @@
 #include "fs/view/entry.h"
 
+#include "fs/base/times.h"
 #include "fs/view/cache/pages.h"
 
 /* Where nothing reports the host's changes. */
@@ -13,6 +14,15 @@ static double name_timeout(const BnDentry *dentry)
     return bn_node_is_watched(dentry->dir) ? BN_FOREVER : UNWATCHED_SECONDS;
 }
 
+/* Changes with the ctime, and once more when no further edit can hide behind that. Never 0. */
+static unsigned stamp_of(struct timespec ctime)
+{
+    int64_t age = g_get_real_time() * 1000 - (int64_t)bn_time_to_ns(ctime);
+    unsigned digest = (unsigned)(ctime.tv_sec * 1000003 + ctime.tv_nsec);
+
+    return digest << 2 | (ABS(age) < bn_time_tick(ctime) ? 1 : 2);
+}
+
 /* `dir` is the directory whose watch reports changes to the node. */
 static double attr_timeout(BnView *view, BnNode *node, const BnNode *dir, const struct stat *st)
 {
@@ -24,7 +34,7 @@ static double attr_timeout(BnView *view, BnNode *node, const BnNode *dir, const 
         return 0;
 
     /* The kernel drops its pages for a new mtime or size, but an edit can keep both. */
-    unsigned stamp = (unsigned)(st->st_ctim.tv_sec * 1000003 + st->st_ctim.tv_nsec) | 1;
+    unsigned stamp = stamp_of(st->st_ctim);
     unsigned last = atomic_exchange(&node->stamp, stamp);
     if (last != 0 && last != stamp)
         bn_watcher_refresh(view->watcher, node->number);

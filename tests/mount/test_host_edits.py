@@ -1,12 +1,13 @@
 """What the host changes shows in the view, and never leads the view astray."""
 
 import errno
+import functools
 import os
 import pathlib
 
 import pytest
 
-from harness import Link, contents, fails, populate, snapshot, wait_until
+from harness import Link, contents, fails, need, populate, snapshot, wait_until
 from harness.faults import mount_with_limit
 from harness.files import opened, outcome, read, write
 from harness.processes import stopped
@@ -89,6 +90,24 @@ def test_edits_show_where_no_watch_is_to_be_had(scene, workspace, mount_view, li
     catches_up(view, workspace)
     notes = pathlib.Path(f"/proc/{view.pid}/fdinfo").iterdir()
     assert not any("inotify wd:" in str(outcome(note.read_text)) for note in notes)
+
+
+@pytest.mark.needs_root
+def test_an_unwatched_edit_shows_that_leaves_every_time_as_it_was(scene, workspace, mount):
+    need("mkfs.ext4")
+    scene.sh(f"mkfs.ext4 -qF -I 128 disk 16M; mount -o loop disk {workspace}", cwd=scene.dir)
+    view = mount_with_limit(functools.partial(mount, "--opens", "cached"), "max_inotify_watches", 0)
+
+    def edit_within_a_second():
+        name = scene.new_path("f").name
+        populate(workspace, {name: "old"})
+        before = (workspace / name).stat().st_ctime_ns
+        assert read(view / name) == b"old"
+        write(workspace / name, b"new")
+        return (workspace / name).stat().st_ctime_ns == before and name
+
+    name = wait_until(edit_within_a_second)
+    wait_until(lambda: read(view / name) == b"new", "the host's edit", timeout=10)
 
 
 @pytest.mark.concurrent

@@ -15,10 +15,7 @@
 #define WHOLE "whole"
 #define BOOT_ID "/proc/sys/kernel/random/boot_id"
 
-/* Within this long of a change, another may leave the ctime as it is. */
-#define TICK_NS (BN_NS_PER_SECOND / 50)
-#define COARSE_TICK_NS ((int64_t)2 * BN_NS_PER_SECOND)
-/* For this long, so may a store to a mapped page. */
+/* For this long after a change, a store to a mapped page may leave the ctime as it is. */
 #define DIRTY_NS ((int64_t)60 * BN_NS_PER_SECOND)
 
 #define CHUNK ((size_t)64 * 1024)
@@ -195,8 +192,7 @@ int bn_content_add(BnContent *content, BnRoot *root, const char *path, uint64_t 
     int64_t age = now - (int64_t)pinned->changed;
     if (before.st.st_dev != content->local && !bn_handle_is_remote(file))
         content->local = before.st.st_dev;
-    if (age < (before.st.st_ctim.tv_nsec ? TICK_NS : COARSE_TICK_NS) ||
-        before.st.st_dev != content->local)
+    if (age < bn_time_tick(before.st.st_ctim) || before.st.st_dev != content->local)
         pinned->version = (uint64_t)g_random_int() << 32 | g_random_int();
 
     const Name name = name_of(pinned);
