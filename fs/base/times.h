@@ -24,6 +24,12 @@ static inline int64_t bn_time_tick(struct timespec ctime)
     return ctime.tv_nsec ? BN_NS_PER_SECOND / 50 : (int64_t)2 * BN_NS_PER_SECOND;
 }
 
+/* For comparing a file's time with the clock's: whole seconds may have been rounded down. */
+static inline uint64_t bn_time_at_latest(struct timespec time)
+{
+    return bn_time_to_ns(time) + (time.tv_nsec ? 0 : (uint64_t)bn_time_tick(time));
+}
+
 static inline struct timespec bn_time_from_ns(uint64_t ns)
 {
     return (struct timespec){.tv_sec = (time_t)(ns / BN_NS_PER_SECOND),

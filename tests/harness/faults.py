@@ -112,6 +112,14 @@ def small_disk(scene, directory, size):
     scene.run("mount", "-t", "tmpfs", "-o", f"size={size},mode=0700", "small", directory)
 
 
+def whole_second_disk(scene, directory):
+    """Mounts an empty ext4 whose inodes have no room for fractions of a second. It takes root."""
+    disk = scene.new_path("disk")
+    scene.run(need("mkfs.ext4"), "-qF", "-I", "128", disk, "16M")
+    scene.run("mount", "-o", "loop", disk, directory)
+    (directory / "lost+found").rmdir()
+
+
 def fill_disk(path):
     """Makes a file that takes all the room that is left."""
     with open(path, "wb", buffering=0) as filler, contextlib.suppress(OSError):

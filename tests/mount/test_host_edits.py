@@ -7,8 +7,8 @@ import pathlib
 
 import pytest
 
-from harness import Link, contents, fails, need, populate, snapshot, wait_until
-from harness.faults import mount_with_limit
+from harness import Link, contents, fails, populate, snapshot, wait_until
+from harness.faults import mount_with_limit, whole_second_disk
 from harness.files import opened, outcome, read, write
 from harness.processes import stopped
 
@@ -94,8 +94,7 @@ def test_edits_show_where_no_watch_is_to_be_had(scene, workspace, mount_view, li
 
 @pytest.mark.needs_root
 def test_an_unwatched_edit_shows_that_leaves_every_time_as_it_was(scene, workspace, mount):
-    need("mkfs.ext4")
-    scene.sh(f"mkfs.ext4 -qF -I 128 disk 16M; mount -o loop disk {workspace}", cwd=scene.dir)
+    whole_second_disk(scene, workspace)
     view = mount_with_limit(functools.partial(mount, "--opens", "cached"), "max_inotify_watches", 0)
 
     def edit_within_a_second():

@@ -72,7 +72,7 @@ static int find_use(const char *path, const BnEntry *entry, void *data)
         return g_str_equal(name, "objects") || g_str_equal(name, "lfs") ? BN_WALK_SKIP : 0;
     if (step_at(survey->undo, layer, path) || bn_root_stat(layer->host, path, &stat) < 0)
         return 0;
-    return bn_time_to_ns(stat.st.st_ctim) >= survey->undo->receipt->begun ? -EBUSY : 0;
+    return bn_time_at_latest(stat.st.st_ctim) >= survey->undo->receipt->begun ? -EBUSY : 0;
 }
 
 /* Whether the host may have come to need an object that the apply brought. */

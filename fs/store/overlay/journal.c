@@ -179,7 +179,7 @@ uint64_t bn_overlay_last_change(BnStore *store)
     BnStat stat;
 
     return bn_root_stat(store->written, BN_OVERLAY_JOURNAL, &stat) == 0
-               ? bn_time_to_ns(stat.st.st_ctim)
+               ? bn_time_at_latest(stat.st.st_ctim)
                : 0;
 }
 

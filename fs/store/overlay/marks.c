@@ -68,7 +68,8 @@ bool bn_changed_since_renamed(const BnOverlay *overlay, const BnLookup *place)
     g_autofree char *above = g_strdup(place->source);
 
     /* With a tally the ctime may be the overlay's own doing. */
-    uint64_t changed = bn_time_to_ns(place->file ? place->stat.st.st_mtim : place->stat.st.st_ctim);
+    uint64_t changed =
+        bn_time_at_latest(place->file ? place->stat.st.st_mtim : place->stat.st.st_ctim);
     for (char *end = strchr(above, '\0'); end; end = strrchr(above, '/')) {
         *end = '\0';
         const char *text = find(overlay, RENAMED, above);

@@ -65,7 +65,9 @@ static void tell_apart(Snapshot *own, BnStat *stat)
 {
     const BnPinned *other = g_hash_table_lookup(inodes_of(own), &stat->id.ino);
 
-    if (other && other->changed != bn_pinned_from(stat, own->device).changed)
+    /* Whole seconds tell too little of a file that had only just changed when it was pinned. */
+    if (other && (stat->st.st_ctim.tv_nsec ? other->changed : other->version) !=
+                     bn_pinned_from(stat, own->device).changed)
         stat->st.st_ino = stat->id.ino = bn_scramble_ino(&stat->id);
 }
 
