@@ -129,22 +129,38 @@ int bn_manifest_write(BnRoot *dir, const BnPinnedTree *root, bool durable)
     return bn_root_replace(dir, BN_MANIFEST, out->str, out->len, S_IRUSR | S_IWUSR, durable);
 }
 
+/* Every run in a pinned draft ends by reading it. It is only ever replaced, never written to. */
+static int map_manifest(BnRoot *dir, GBytes **out)
+{
+    g_auto(BnHandle) file = BN_NO_HANDLE;
+    int result = bn_root_open(dir, BN_MANIFEST, BN_OPEN_READ, &file, NULL);
+
+    if (result < 0)
+        return result;
+    g_autoptr(GMappedFile) mapped = g_mapped_file_new_from_fd(file.fd, false, NULL);
+    if (!mapped)
+        return -ENOMEM;
+    *out = g_mapped_file_get_bytes(mapped);
+    return 0;
+}
+
 int bn_manifest_read(BnRoot *dir, BnManifest *out)
 {
     g_autoptr(GBytes) bytes = NULL;
     size_t size;
-    int result = bn_root_read(dir, BN_MANIFEST, G_MAXSSIZE, &bytes);
+    int result = map_manifest(dir, &bytes);
 
     if (result < 0)
         return result;
     const Header *header = g_bytes_get_data(bytes, &size);
-    if (size < sizeof *header || !g_str_has_prefix(header->title, MAGIC))
+    if (size < sizeof *header || memcmp(header->title, MAGIC, strlen(MAGIC)) != 0)
         return -EBADMSG;
-    if (!g_str_has_prefix(header->title, TITLE))
+    if (memcmp(header->title, TITLE, strlen(TITLE)) != 0)
         return -EPROTONOSUPPORT;
     size -= sizeof *header;
     if (header->count == 0 || header->count > size / sizeof(BnPinned) ||
-        header->digest != XXH3_64bits(header + 1, size))
+        header->digest != XXH3_64bits(header + 1, size) ||
+        ((const char *)(header + 1))[size - 1] != '\0')
         return -EBADMSG;
 
     const BnPinned *entries = (const BnPinned *)(header + 1);
