@@ -92,11 +92,11 @@ pid_t bn_vfork(BnChildMain child, const void *data)
     /* Were the terminal to stop the child, we could neither stop nor go on. */
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, &mask);
-    // NOLINTBEGIN(clang-analyzer-*fork)
+    // NOLINTBEGIN(clang-analyzer-*fork, bugprone-unsafe-functions)
     pid_t pid = vfork();
     if (pid == 0)
         run_child(child, data, &mask);
-    // NOLINTEND(clang-analyzer-*fork)
+    // NOLINTEND(clang-analyzer-*fork, bugprone-unsafe-functions)
     pid = bn_check(pid);
     sigprocmask(SIG_SETMASK, &mask, NULL);
     return pid;

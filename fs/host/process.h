@@ -26,7 +26,8 @@ bool bn_await_child(pid_t child, gint64 deadline, int *status);
 /*
  * Runs `child` in a process with a session of its own, and returns its pid, or a negative errno,
  * once it has ended or called exec. That spares copying our memory, which the child borrows: it may
- * make only system calls, and none that could wait for another process.
+ * make only system calls, and none that could wait for another process. Unlike the child of
+ * posix_spawn(), it can enter a namespace.
  */
 typedef void (*BnChildMain)(const void *data);
 pid_t bn_vfork(BnChildMain child, const void *data);
