@@ -7,8 +7,15 @@
 
 pid_t __real_fork(void);
 pid_t __wrap_fork(void);
+pid_t __wrap_vfork(void);
 
 pid_t __wrap_fork(void)
 {
     return __libc_single_threaded ? _Fork() : __real_fork();
+}
+
+/* ThreadSanitizer would turn it into its own fork. */
+pid_t __wrap_vfork(void)
+{
+    return __wrap_fork();
 }
