@@ -3,6 +3,7 @@ foreach name : [
   'test_check_classify',
   'test_check_input',
   'test_export',
+  'test_history_log',
   'test_map',
   'test_network',
   'test_patterns',

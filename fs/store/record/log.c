@@ -145,6 +145,15 @@ static int close_dead(BnRoot *dir, BnHandle file)
     return result < 0 && result != -ENOENT ? result : living;
 }
 
+/*
+ * Lines are written without the lock, and a write shows a page at a time. A chown that changes
+ * nothing waits for the one that is under way.
+ */
+static bool was_being_written(BnHandle file, off_t size)
+{
+    return bn_handle_chown(file, (uid_t)-1, (gid_t)-1) == 0 && lseek(file.fd, 0, SEEK_END) > size;
+}
+
 /* With the lock held. Returns how many writers live. */
 static int recover(BnRoot *dir, BnHandle *file)
 {
@@ -157,7 +166,7 @@ static int recover(BnRoot *dir, BnHandle *file)
     if (pread(file->fd, &last, 1, stat.st.st_size - 1) < 0)
         return bn_errno();
     bool marked = stat.st.st_mode & GAP_MARK;
-    if (marked || last != '\n')
+    if (marked || (last != '\n' && !was_being_written(*file, stat.st.st_size)))
         result = append_gap(*file);
     int living = result < 0 ? result : close_dead(dir, *file);
     if (living < 0 || !marked)
